@@ -1,0 +1,1 @@
+"""A LangGraph agent that remembers its users."""

@@ -1,0 +1,1 @@
+"""Replays and benchmarks, all through the public API."""

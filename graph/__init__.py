@@ -1,0 +1,1 @@
+"""Wiring: state, identity, the graph, the middleware and settings."""

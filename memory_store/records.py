@@ -1,0 +1,108 @@
+"""The records of long-term memory, and the changes that can be asked of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+Kind = Literal["profile", "preference", "instruction", "safety", "event", "other"]
+Role = Literal["user", "assistant"]
+Extraction = Literal["skipped", "pending", "done", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    """What a search adds to a record. None of it is stored."""
+
+    score: float | None = field(default=None, compare=False)
+    signals: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """What each signal added to the rank."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact(Found):
+    """Something true of a user, or once true if `replaced_at` is set."""
+
+    id: str
+    text: str
+    at: datetime
+    """When it was first said."""
+    last_said_at: datetime
+    kind: Kind = "other"
+    confidence: float = 1.0
+    quote: str = ""
+    """The user's own words."""
+    message_id: str | None = None
+    thread_id: str | None = None
+    sources: tuple[str, ...] = ()
+    """The `key` of each message that stated it."""
+    mentions: int = 1
+    happened_at: datetime | None = None
+    pinned: bool = False
+    replaced_at: datetime | None = None
+    replaced_by: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message(Found):
+    """Something said in a thread."""
+
+    key: str
+    """Unique in the store, unlike `id`, which is the caller's and only unique in its thread."""
+    id: str
+    text: str
+    role: Role
+    thread_id: str
+    position: int
+    at: datetime
+    name: str | None = None
+    blanked: bool = False
+    """Whether part of it was forgotten."""
+    extraction: Extraction = "skipped"
+    attempts: int = 0
+    error: str | None = None
+    excerpt: str | None = field(default=None, compare=False)
+    """In a search result, the part of a long message that matched."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fact proposed from one message."""
+
+    text: str
+    quote: str = ""
+    kind: Kind = "other"
+    confidence: float = 1.0
+    happened_at: datetime | None = None
+    rejected: str | None = None
+    """Why it must not be stored."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """How a candidate stands to the known facts. With neither field set, it is true alongside them."""
+
+    candidate: Candidate
+    repeats: str | None = None
+    """The id of the fact that it says again."""
+    replaces: tuple[str, ...] = ()
+    """The ids of the facts that cannot be current along with it. Whichever was said last stays current."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    """The facts that one write touched."""
+
+    stored: tuple[Fact, ...] = ()
+    repeated: tuple[Fact, ...] = ()
+    replaced: tuple[Fact, ...] = ()
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """What forgetting removed."""
+
+    facts: tuple[Fact, ...] = ()
+    messages: int = 0
+    """How many messages had sentences blanked."""

@@ -1,0 +1,1 @@
+"""The steps of a turn, as plain functions. Nothing here knows the graph's state."""

@@ -1,0 +1,52 @@
+"""What the steps of a turn are given, what they return, and the shape of a replacement for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AnyMessage
+
+from threadkeep.memory_store.long_term import LongTermMemory
+from threadkeep.memory_store.records import Candidate, Decision, Fact, Message
+
+MemoryMode = Literal["full", "profile", "off"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """One message from a user, in its setting."""
+
+    user_id: str
+    thread_id: str
+    now: datetime
+    text: str
+    """What the user just said."""
+    window: Sequence[AnyMessage]
+    """The thread's recent messages, oldest first, this turn's included."""
+    mode: MemoryMode = "full"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recalled:
+    """What long-term memory offers to the prompt, each list best first."""
+
+    essential: Sequence[Fact] = ()
+    """Pinned facts, standing instructions and safety facts: there whatever the question."""
+    facts: Sequence[Fact] = ()
+    messages: Sequence[Message] = ()
+
+
+class Recall(Protocol):
+    def __call__(self, turn: Turn, memory: LongTermMemory, /) -> Recalled: ...
+
+
+class Extract(Protocol):
+    def __call__(self, message: Message, earlier: Sequence[Message], llm: BaseChatModel, /) -> Sequence[Candidate]: ...
+
+
+class Dedupe(Protocol):
+    def __call__(
+        self, candidates: Sequence[Candidate], memory: LongTermMemory, llm: BaseChatModel, /
+    ) -> Sequence[Decision]: ...

@@ -1,0 +1,1 @@
+"""What Threadkeep adds to a LangGraph server: authentication, routes and a page."""
