@@ -1,1 +1,51 @@
-"""A LangGraph agent that remembers its users."""
+"""A LangGraph agent that remembers its users.
+
+Names are imported on first use, because LangGraph alone takes seconds to load.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from threadkeep.graph.build import build_graph as build_graph
+    from threadkeep.graph.identity import Context as Context
+    from threadkeep.memory_store.errors import ThreadkeepError as ThreadkeepError
+    from threadkeep.memory_store.long_term import LongTermMemory as LongTermMemory
+    from threadkeep.memory_store.memory import Memory as Memory
+    from threadkeep.memory_store.records import Candidate as Candidate
+    from threadkeep.memory_store.records import Decision as Decision
+    from threadkeep.memory_store.records import Fact as Fact
+    from threadkeep.memory_store.records import Message as Message
+    from threadkeep.memory_store.short_term import ShortTermMemory as ShortTermMemory
+    from threadkeep.nodes.limits import Limits as Limits
+    from threadkeep.nodes.turn import Prompt as Prompt
+    from threadkeep.nodes.turn import Recalled as Recalled
+    from threadkeep.nodes.turn import Turn as Turn
+
+_HOMES = {
+    "Candidate": "memory_store.records",
+    "Context": "graph.identity",
+    "Decision": "memory_store.records",
+    "Fact": "memory_store.records",
+    "Limits": "nodes.limits",
+    "LongTermMemory": "memory_store.long_term",
+    "Memory": "memory_store.memory",
+    "Message": "memory_store.records",
+    "Prompt": "nodes.turn",
+    "Recalled": "nodes.turn",
+    "ShortTermMemory": "memory_store.short_term",
+    "ThreadkeepError": "memory_store.errors",
+    "Turn": "nodes.turn",
+    "build_graph": "graph.build",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

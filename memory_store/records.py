@@ -49,7 +49,7 @@ class Message(Found):
     """Something said in a thread."""
 
     key: str
-    """Unique in the store, unlike `id`, which is the caller's and only unique in its thread."""
+    """Unique among the user's messages, unlike `id`, which is the caller's and only unique in its thread."""
     id: str
     text: str
     role: Role
@@ -57,13 +57,32 @@ class Message(Found):
     position: int
     at: datetime
     name: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """The caller's own, handed on to the facts learned from it."""
     blanked: bool = False
     """Whether part of it was forgotten."""
     extraction: Extraction = "skipped"
     attempts: int = 0
     error: str | None = None
+    retry_at: datetime | None = None
+    stats: Mapping[str, Any] = field(default_factory=dict)
+    """Timings and token counts of the turn that this message began."""
     excerpt: str | None = field(default=None, compare=False)
     """In a search result, the part of a long message that matched."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    """Bookkeeping that belongs to a user: never searched, but exported and erased with them."""
+
+    key: str
+    topic: str
+    at: datetime
+    thread_id: str | None = None
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+
+Record = Fact | Message | Note
 
 
 @dataclass(frozen=True)

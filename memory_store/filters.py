@@ -1,0 +1,52 @@
+"""Every Qdrant filter is built here, so that none can lack its user or its index."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from qdrant_client import models
+
+_KEYWORD = models.PayloadSchemaType.KEYWORD
+
+# A server in strict mode refuses to filter on a field without an index.
+INDEXES: dict[str, models.PayloadFieldSchema] = {
+    "metadata.user_id": models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True),
+    "metadata.record": _KEYWORD,
+    "metadata.status": _KEYWORD,
+    "metadata.thread_id": _KEYWORD,
+    "metadata.parent": _KEYWORD,
+    "metadata.tags": _KEYWORD,
+    "metadata.position": models.PayloadSchemaType.INTEGER,
+    "metadata.at": models.PayloadSchemaType.DATETIME,
+}
+
+Values = str | Collection[str] | Collection[int]
+
+
+def of_user(
+    user_id: str,
+    *,
+    between: tuple[datetime | None, datetime | None] | None = None,
+    except_points: Collection[str] = (),
+    **fields: Values,
+) -> models.Filter:
+    """The user's records in which each field has the given value, or one of them."""
+    must = [_has("user_id", user_id), *(_has(name, values) for name, values in fields.items())]
+    if between:
+        must.append(models.FieldCondition(key="metadata.at", range=models.DatetimeRange(gte=between[0], lt=between[1])))
+    return models.Filter(
+        must=list(must), must_not=[models.HasIdCondition(has_id=list(except_points))] if except_points else None
+    )
+
+
+def of_anyone(*, record: Values, **fields: Values) -> models.Filter:
+    """Across users, for housekeeping only: finding pending work and unfinished erasures."""
+    return models.Filter(must=[_has("record", record), *(_has(name, values) for name, values in fields.items())])
+
+
+def _has(name: str, values: Values) -> models.FieldCondition:
+    key = f"metadata.{name}"
+    if key not in INDEXES:
+        raise KeyError(f"{key} has no payload index")
+    if isinstance(values, str):
+        return models.FieldCondition(key=key, match=models.MatchValue(value=values))
+    return models.FieldCondition(key=key, match=models.MatchAny.model_validate({"any": list(values)}))

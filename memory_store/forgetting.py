@@ -1,0 +1,93 @@
+"""Decide which parts of a stored text state a forgotten fact, and blank them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from threadkeep.memory_store.languages import WORD, Language, akin, language_of, numbers
+from threadkeep.memory_store.sentences import Span, all_clauses, is_question, phrases
+
+BLANK = "[forgotten]"
+TELLING_DIGITS = 4
+"""A number this long, unless it is a year, gives a fact away with no other word around it."""
+
+
+@dataclass(frozen=True)
+class _Statement:
+    """What to look for, to know that a text says the same."""
+
+    language: Language
+    content: frozenset[str]
+    values: frozenset[str]
+    """What it says, as opposed to what it is about: its names and numbers, or else its last word."""
+    figures: frozenset[str]
+
+    def shared(self, text: str) -> set[str]:
+        found = set(self.language.content(text.replace(BLANK, "")))
+        return {stem for stem in self.content if stem in found or any(akin(stem, other) for other in found)}
+
+    def is_in(self, text: str, *, nearby: bool = False) -> bool:
+        if self.figures and self.figures & numbers(text):
+            return True
+        shared = self.shared(text)
+        if not shared & self.values:
+            return False
+        if nearby or 2 * len(shared) > len(self.content):
+            return True
+        personal = self.language.has(text, "self", "my", "you") and not is_question(text)
+        return personal and not all(stem.isdigit() for stem in shared)
+
+
+def states(text: str, statement: str) -> bool:
+    """Whether the text says what the statement says, in the user's words or in an echo of them."""
+    return _read(statement).is_in(text)
+
+
+def blank(text: str, statements: Sequence[str], keep: Sequence[str], *, nearby: bool = False) -> str:
+    """Replace each clause that says one of `statements` with "[forgotten]", sparing those that say one of `keep`.
+
+    `nearby` is for a fact's own source and the reply to it, where a bare mention of the value is an echo.
+    """
+    targets = [target for statement in statements if (target := _read(statement)).is_in(text, nearby=True)]
+    if not targets:
+        return text
+    kept = [_read(statement) for statement in keep]
+    spans = [span for clause in all_clauses(text) for span in _to_blank(clause, targets, kept, nearby)]
+    parts, done = [], 0
+    for span in spans:
+        between = text[done : span.start]
+        if not done or WORD.search(between) or "\n" in between:
+            parts += [between, BLANK]
+        done = span.end
+    return "".join(parts) + text[done:]
+
+
+def _to_blank(clause: Span, targets: list[_Statement], kept: list[_Statement], nearby: bool) -> Iterator[Span]:
+    stated = [target for target in targets if target.is_in(clause.text, nearby=nearby)]
+    if not stated:
+        return
+    # Another fact has a claim on the clause only through words of its own.
+    forgotten = frozenset().union(*(target.content for target in stated))
+    rivals = [other for other in kept if other.is_in(clause.text) and other.shared(clause.text) - forgotten]
+    rivals += [other for other in kept if other.content and other.shared(clause.text) == other.content]
+    if not rivals:
+        yield clause
+        return
+    for phrase in phrases(clause):
+        for target in stated:
+            spared = frozenset().union(*(other.content for other in rivals))
+            own = target.shared(phrase.text) - spared
+            if not own & target.values and not (own and target.is_in(phrase.text)):
+                continue
+            if any(other.shared(phrase.text) - forgotten for other in rivals):
+                yield from (phrase.part(*w.span()) for w in WORD.finditer(phrase.text) if target.shared(w[0]) & own)
+            else:
+                yield phrase
+            break
+
+
+def _read(statement: str) -> _Statement:
+    language = language_of(statement)
+    content = language.content(statement.replace(BLANK, ""))
+    values = language.names(statement) | {stem for stem in content if stem[0].isdigit()}
+    figures = {n for n in numbers(statement) if len(n) >= TELLING_DIGITS and not 1900 <= int(n[:5]) <= 2100}
+    return _Statement(language, frozenset(content), frozenset(values or content[-1:]), frozenset(figures))

@@ -1,0 +1,165 @@
+"""Long-term memory, bound to one user."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from langchain_core.embeddings import Embeddings
+from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
+from langchain_core.retrievers import BaseRetriever
+
+from threadkeep.memory_store import facts, pending, removal, search, transfer
+from threadkeep.memory_store.checks import (
+    MAX_MESSAGE_CHARS,
+    checked_id,
+    checked_metadata,
+    checked_text,
+    checked_time,
+    checked_top_k,
+)
+from threadkeep.memory_store.kinds import guess_kinds
+from threadkeep.memory_store.messages import append, to_records
+from threadkeep.memory_store.records import Candidate, Decision, Fact, Forgotten, Kind, Message
+from threadkeep.memory_store.reindexing import Progress
+from threadkeep.memory_store.retriever import MemoryRetriever
+from threadkeep.memory_store.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+
+class LongTermMemory:
+    """One user's facts and messages. Get it from `Memory.user`; nothing on it can reach another user."""
+
+    def __init__(self, shelf: Shelf, eraser: removal.Eraser, on_pending: Callable[[str], None]) -> None:
+        self._shelf, self._eraser, self._on_pending = shelf, eraser, on_pending
+
+    @property
+    def user_id(self) -> str:
+        return self._shelf.user_id
+
+    @property
+    def embeddings(self) -> Embeddings:
+        return self._shelf.collection.embedder
+
+    def store(
+        self,
+        text: str,
+        metadata: Mapping[str, Any] | None = None,
+        *,
+        kind: Kind | None = None,
+        pinned: bool = False,
+        thread_id: str | None = None,
+        at: datetime | None = None,
+        replaces: str | None = None,
+    ) -> str:
+        """Keep a fact as given, with no model call, and return its id. The same words again only raise `mentions`."""
+        text, metadata = facts.checked_fact(self._shelf, text), checked_metadata(metadata)
+        thread_id = None if thread_id is None else checked_id(thread_id, "thread id")
+        candidate = Candidate(text, quote=text, kind=kind or self._kind_of(text))
+        said = facts.to_fact(self._shelf, candidate, checked_time(at))
+        said = replace(said, pinned=pinned, thread_id=thread_id, metadata=metadata)
+        rivals = () if replaces is None else (facts.require(self._shelf, replaces).id,)
+        learned = facts.write(self._shelf, said, Decision(candidate, replaces=rivals))
+        return (learned.stored or learned.repeated or learned.replaced)[0].id
+
+    def query(self, text: str, top_k: int = 5, *, include_replaced: bool = False) -> list[Fact]:
+        """The facts that best match, best first. `score` is the cosine similarity."""
+        text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
+        found = search.search_facts(self._shelf, text, top_k, include_replaced) if text.strip() else []
+        self._log_search("facts", text, [fact.id for fact in found])
+        return found
+
+    def facts(self) -> list[Fact]:
+        """All current facts, oldest first."""
+        return self._shelf.all(Fact, status="current")
+
+    def history(self) -> list[Fact]:
+        """All replaced facts, oldest first, each with `replaced_at` and `replaced_by`."""
+        return self._shelf.all(Fact, status="replaced")
+
+    def edit(self, fact_id: str, text: str) -> Fact:
+        """Reword a fact. It keeps its id, and the old wording joins the history."""
+        text = facts.checked_fact(self._shelf, text)
+        return facts.edit(self._shelf, fact_id, text, self._kind_of(text), checked_time(None))
+
+    def pin(self, fact_id: str, pinned: bool = True) -> Fact:
+        """A pinned fact is in every prompt, and no later message replaces it."""
+        with self._shelf.lock:
+            fact = replace(facts.require(self._shelf, fact_id), pinned=pinned)
+            self._shelf.add([fact])
+        return fact
+
+    def restore(self, fact_id: str, *, keep_both: bool = False) -> Fact:
+        """Make a replaced fact current again. The one that took its place joins the history, unless `keep_both`."""
+        return facts.restore(self._shelf, fact_id, checked_time(None), keep_both=keep_both)
+
+    def forget(self, fact_id: str) -> Forgotten:
+        """Remove a fact and its history, and blank the sentences that state it in stored messages."""
+        return removal.forget(self._shelf, [facts.require(self._shelf, fact_id).id])
+
+    def add_messages(
+        self,
+        messages: Iterable[MessageLikeRepresentation],
+        thread_id: str,
+        at: datetime | None = None,
+        extract: bool = False,
+    ) -> list[str]:
+        """Make messages searchable, with no model call, and return their ids. `extract` also queues them for facts."""
+        listed = convert_to_messages([messages] if isinstance(messages, str) else messages)
+        records = to_records(listed, checked_id(thread_id, "thread id"), checked_time(at), extract=extract)
+        stored = append(self._shelf, records)
+        if extract:
+            self._on_pending(self.user_id)
+        return [message.id for message in stored]
+
+    def search_messages(self, text: str, top_k: int = 10, *, now: datetime | None = None) -> list[Message]:
+        """The messages that best match, best first. Words such as "yesterday" are read against `now`."""
+        text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
+        found = search.search_messages(self._shelf, text, top_k, checked_time(now)) if text.strip() else []
+        self._log_search("messages", text, [message.key for message in found])
+        return found
+
+    def messages(self, thread_id: str | None = None) -> list[Message]:
+        """All stored messages, or one thread's, oldest first."""
+        return self._shelf.all(
+            Message, **({} if thread_id is None else {"thread_id": checked_id(thread_id, "thread id")})
+        )
+
+    def backlog(self) -> list[Message]:
+        """The messages whose `extraction` is pending or has failed."""
+        return pending.backlog(self._shelf)
+
+    def as_retriever(self, top_k: int = 5, *, include_messages: bool = False) -> BaseRetriever:
+        """A LangChain retriever of this user's facts, followed by their messages if asked."""
+        return MemoryRetriever(memory=self, top_k=checked_top_k(top_k), include_messages=include_messages)
+
+    def export(self) -> dict[str, Any]:
+        """Everything held on this user, as JSON-ready data."""
+        return transfer.export(self._shelf)
+
+    def import_from(
+        self, source: Mapping[str, Any] | str | Path, *, extract: bool = False, progress: Progress | None = None
+    ) -> transfer.Imported:
+        """Add an export, or a file of facts or chats. It is all checked first, and a second time adds nothing."""
+        imported = transfer.import_from(self._shelf, source, extract, progress)
+        self._on_pending(self.user_id)
+        return imported
+
+    def erase(self) -> list[str]:
+        """Remove all of this user. Returns the ids of their threads if no graph is attached to clear them."""
+        return self._eraser.erase(self._shelf)
+
+    def _kind_of(self, text: str) -> Kind:
+        return guess_kinds([text], self._shelf.collection.embedder)[0]
+
+    def _log_search(self, what: str, text: str, ids: list[str]) -> None:
+        log.info("query for user %r found %d %s: %s", self.user_id, len(ids), what, ids)
+        log.debug("query: %r", text)
+
+
+def shelf_of(memory: LongTermMemory) -> Shelf:
+    """For the rest of Threadkeep, which needs more than users should depend on."""
+    return memory._shelf

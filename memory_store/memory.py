@@ -1,0 +1,146 @@
+"""The store that holds every user's long-term memory."""
+
+from pathlib import Path
+from typing import Self
+
+from langchain_core.embeddings import Embeddings
+from langchain_qdrant import QdrantVectorStore
+from qdrant_client import QdrantClient
+
+from threadkeep.memory_store import pending, reindexing
+from threadkeep.memory_store.checks import checked_id
+from threadkeep.memory_store.collection import Cluster, Collection, connect
+from threadkeep.memory_store.embedder import Embedder, LocalEmbeddings
+from threadkeep.memory_store.filters import INDEXES, of_anyone
+from threadkeep.memory_store.long_term import LongTermMemory
+from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.removal import ClearThreads, Eraser
+from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.worker import Worker
+
+COLLECTION = "long_term_memory"
+MESSAGES_PER_VISIT = 8
+"""How many of one user's messages the worker takes before it turns to the next user."""
+
+
+class Memory:
+    """Every user's long-term memory. Get one from `Memory.open`; it is safe to share between threads."""
+
+    def __init__(self, collection: Collection, *, owns_client: bool, mask_secrets: bool) -> None:
+        self._collection, self._owns_client, self._mask = collection, owns_client, mask_secrets
+        self._eraser = Eraser(collection)
+        self._decide: pending.Decide | None = None
+        self._worker: Worker | None = None
+
+    @classmethod
+    def open(
+        cls,
+        location: str | Path | QdrantClient,
+        *,
+        embeddings: Embeddings | None = None,
+        api_key: str | None = None,
+        mask_secrets: bool = True,
+        shards: int | None = None,
+        replicas: int | None = None,
+    ) -> Self:
+        """Open the store in a folder, at a Qdrant URL or behind a client of yours, creating it if need be."""
+        memory = cls._connect(location, embeddings, api_key, mask_secrets)
+        try:
+            reindexing.finish_reindex(memory._collection, Cluster(shards, replicas))
+            memory._collection.prepare(INDEXES, Cluster(shards, replicas))
+            memory._eraser.resume()
+        except BaseException:
+            memory.close()
+            raise
+        return memory
+
+    @classmethod
+    def reindex(
+        cls,
+        location: str | Path | QdrantClient,
+        *,
+        embeddings: Embeddings | None = None,
+        api_key: str | None = None,
+        shards: int | None = None,
+        replicas: int | None = None,
+        progress: reindexing.Progress | None = None,
+    ) -> None:
+        """Embed a whole store again with `embeddings`. Nothing else may be using it. A crash loses nothing."""
+        with cls._connect(location, embeddings, api_key, mask_secrets=False) as memory:
+            reindexing.reindex(memory._collection, Cluster(shards, replicas), progress)
+
+    @property
+    def vector_store(self) -> QdrantVectorStore:
+        """The collection as a LangChain vector store. It spans all users: filter on `metadata.user_id`."""
+        client, embedder = self._collection.client, self._collection.embedder
+        return QdrantVectorStore(client, COLLECTION, embedder, validate_collection_config=False)
+
+    def user(self, user_id: str) -> LongTermMemory:
+        return LongTermMemory(self._shelf(checked_id(user_id, "user id")), self._eraser, self._wake)
+
+    def users(self) -> list[str]:
+        """The id of everyone who has a fact or a message."""
+        return self._users(record=["fact", "message"])
+
+    def backlog(self) -> dict[str, list[Message]]:
+        """By user, the messages whose `extraction` is pending or has failed."""
+        users = self._users(record="message", status=["pending", "failed"])
+        return {user_id: pending.backlog(self._shelf(user_id)) for user_id in users}
+
+    def flush(self, *, retry_failed: bool = False) -> list[Message]:
+        """Try all pending extraction now, and return the messages left undone: all, if no graph is attached."""
+        if self._decide:
+            for shelf in map(self._shelf, self.backlog()):
+                if retry_failed:
+                    pending.revive_failed(shelf)
+                pending.work_off(shelf, self._decide, patient=False)
+        return [message for messages in self.backlog().values() for message in messages]
+
+    def close(self) -> None:
+        """Pending extraction is not waited for: it stays in the store. Call `flush` first to finish it."""
+        if self._worker:
+            self._worker.stop()
+            self._worker = None
+        if self._owns_client:
+            self._owns_client = False
+            self._collection.client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @classmethod
+    def _connect(
+        cls, location: str | Path | QdrantClient, embeddings: Embeddings | None, api_key: str | None, mask_secrets: bool
+    ) -> Self:
+        client = connect(location, api_key) if isinstance(location, str | Path) else location
+        embedder = Embedder(LocalEmbeddings() if embeddings is None else embeddings)
+        return cls(
+            Collection(client, COLLECTION, embedder), owns_client=client is not location, mask_secrets=mask_secrets
+        )
+
+    def _extract_with(self, decide: pending.Decide, *, background: bool) -> None:
+        self._decide = decide
+        if background and not self._worker:
+            self._worker = Worker(self._serve, lambda: self._users(record="message", status="pending"))
+
+    def _clear_threads_with(self, owner: object, clear_threads: ClearThreads) -> None:
+        self._eraser.attach(owner, clear_threads)
+
+    def _wake(self, user_id: str) -> None:
+        if self._worker:
+            self._worker.wake(user_id)
+
+    def _serve(self, user_id: str) -> float | None:
+        assert self._decide
+        pending.work_off(self._shelf(user_id), self._decide, limit=MESSAGES_PER_VISIT)
+        return pending.seconds_until_due(self._shelf(user_id))
+
+    def _shelf(self, user_id: str) -> Shelf:
+        return Shelf(self._collection, user_id, mask=self._mask)
+
+    def _users(self, **where: str | list[str]) -> list[str]:
+        points = self._collection.scan(of_anyone(**where), with_payload=["metadata.user_id"])
+        return sorted({point.payload["metadata"]["user_id"] for point in points if point.payload})

@@ -1,0 +1,74 @@
+"""Records as Qdrant payloads, in the layout of `QdrantVectorStore`: `page_content` and `metadata`."""
+
+import json
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, TypeVar
+from uuid import UUID, uuid5
+
+from threadkeep.memory_store.records import Fact, Message, Note, Record
+
+Payload = dict[str, Any]
+R = TypeVar("R", Fact, Message, Note)
+
+NAMES: dict[type[Record], str] = {Fact: "fact", Message: "message", Note: "note"}
+ESSENTIAL_KINDS = ("instruction", "safety")
+
+_NAMESPACE = UUID("6f1d6c0e-3b0b-4c55-9a47-5d7c1b1f7a21")
+_STORED = {kind: [field.name for field in fields(kind) if field.compare] for kind in NAMES}
+_TIMES = ("at", "last_said_at", "happened_at", "replaced_at", "retry_at")
+
+
+def derived_id(*parts: str | int) -> str:
+    return str(uuid5(_NAMESPACE, json.dumps(parts)))
+
+
+def message_key(thread_id: str, message_id: str) -> str:
+    return derived_id(thread_id, message_id)
+
+
+def key_of(record: Record) -> str:
+    return record.id if isinstance(record, Fact) else record.key
+
+
+def point_id(user_id: str, kind: type[Record], key: str) -> str:
+    """The user is part of the id, so another user's key leads nowhere."""
+    return derived_id(user_id, NAMES[kind], key)
+
+
+def to_json(record: Record) -> dict[str, Any]:
+    data = {name: getattr(record, name) for name in _STORED[type(record)]}
+    data |= {name: data[name].isoformat() for name in _TIMES if data.get(name)}
+    return data | ({"sources": list(record.sources)} if isinstance(record, Fact) else {})
+
+
+def to_payload(user_id: str, record: Record) -> Payload:
+    data = to_json(record)
+    text = data.pop("text", "")
+    filterable = {"user_id": user_id, "record": NAMES[type(record)], "status": _status(record), "tags": _tags(record)}
+    return {"page_content": text, "metadata": data | filterable}
+
+
+def from_payload(kind: type[R], payload: Payload, **found: Any) -> R:
+    stored = payload["metadata"] | {"text": payload["page_content"]}
+    data = {name: stored[name] for name in _STORED[kind] if stored.get(name) is not None}
+    data |= {name: datetime.fromisoformat(data[name]) for name in _TIMES if name in data}
+    if "sources" in data:
+        data["sources"] = tuple(data["sources"])
+    return kind(**data, **found)
+
+
+def _status(record: Record) -> str:
+    match record:
+        case Fact():
+            return "replaced" if record.replaced_at else "current"
+        case Message():
+            return record.extraction
+        case Note():
+            return record.topic
+
+
+def _tags(record: Record) -> list[str]:
+    if isinstance(record, Fact) and (record.pinned or record.kind in ESSENTIAL_KINDS):
+        return ["essential"]
+    return ["blanked"] if isinstance(record, Message) and record.blanked else []

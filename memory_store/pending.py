@@ -1,0 +1,75 @@
+"""Messages whose facts are still to be extracted. The store is the queue, so a crash loses nothing."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from threadkeep.memory_store.facts import learn_from
+from threadkeep.memory_store.lease import deciding
+from threadkeep.memory_store.messages import index_stragglers
+from threadkeep.memory_store.records import Decision, Message
+from threadkeep.memory_store.secrets import mask_secrets
+from threadkeep.memory_store.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+Decide = Callable[[str, Message], Sequence[Decision]]
+"""Extracts and dedupes the facts of one message, given its user's id."""
+
+BACKOFF_SECONDS = (0, 5, 30, 180)
+"""The wait after each failure. One failure more, and the message is listed as failed."""
+
+
+def backlog(shelf: Shelf) -> list[Message]:
+    return shelf.all(Message, status=["pending", "failed"])
+
+
+def work_off(shelf: Shelf, decide: Decide, *, limit: int | None = None, patient: bool = True) -> None:
+    """Try each pending message once, in order. If `patient`, pass over those still waiting out a failure."""
+    now = datetime.now(UTC)
+    waiting = shelf.all(Message, status="pending")
+    for message in [m for m in waiting if not (patient and m.retry_at and m.retry_at > now)][:limit]:
+        _attempt(shelf, message, decide)
+
+
+def seconds_until_due(shelf: Shelf) -> float | None:
+    now = datetime.now(UTC)
+    times = [message.retry_at or now for message in shelf.all(Message, status="pending")]
+    return max(0.0, (min(times) - now).total_seconds()) if times else None
+
+
+def record_failure(shelf: Shelf, message: Message, error: Exception) -> None:
+    log.warning("extraction failed for message %s of user %r: %s", message.key, shelf.user_id, type(error).__name__)
+    log.debug("the failure in full", exc_info=error)
+    with shelf.lock:
+        current = shelf.get(Message, [message.key]).get(message.key)
+        if current and current.extraction == "pending":
+            current = replace(current, attempts=current.attempts + 1, error=describe(error))
+            if current.attempts > len(BACKOFF_SECONDS):
+                shelf.amend(replace(current, extraction="failed", retry_at=None))
+            else:
+                wait = timedelta(seconds=BACKOFF_SECONDS[current.attempts - 1])
+                shelf.amend(replace(current, retry_at=datetime.now(UTC) + wait))
+
+
+def revive_failed(shelf: Shelf) -> None:
+    with shelf.lock:
+        for message in shelf.all(Message, status="failed"):
+            shelf.amend(replace(message, extraction="pending", attempts=0))
+
+
+def describe(error: BaseException) -> str:
+    return mask_secrets(" ".join(f"{type(error).__name__}: {error}".split())[:300].encode(errors="replace").decode())
+
+
+def _attempt(shelf: Shelf, queued: Message, decide: Decide) -> None:
+    with deciding(shelf):
+        message = shelf.get(Message, [queued.key]).get(queued.key)
+        if message is None or (message.extraction, message.attempts) != ("pending", queued.attempts):
+            return  # someone else got to it first
+        try:
+            index_stragglers(shelf)
+            learn_from(shelf, message, decide(shelf.user_id, message) if message.role == "user" else [])
+        except Exception as error:  # noqa: BLE001 - models and plug-ins can raise anything; it goes on the message
+            record_failure(shelf, message, error)

@@ -1,0 +1,99 @@
+"""Taking things off a user's shelf for good: one fact, or everything."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from threadkeep.memory_store.checks import checked_time
+from threadkeep.memory_store.collection import Collection
+from threadkeep.memory_store.filters import of_anyone, of_user
+from threadkeep.memory_store.forgetting import blank
+from threadkeep.memory_store.learning import with_history
+from threadkeep.memory_store.payloads import from_payload, point_id
+from threadkeep.memory_store.records import Fact, Forgotten, Message, Note
+from threadkeep.memory_store.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+ClearThreads = Callable[[str, Sequence[str]], None]
+"""Deletes a user's threads, given the user's id and the ids of the threads that the store knows of."""
+
+ERASURE = "erasure"
+
+
+def forget(shelf: Shelf, fact_ids: Sequence[str], sentences: Sequence[str] = ()) -> Forgotten:
+    """Remove the facts and their history, and blank every sentence that states them or one of `sentences`."""
+    with shelf.lock:
+        facts = shelf.all(Fact)
+        gone = with_history(facts, fact_ids)
+        kept = [fact for fact in facts if fact not in gone]
+        statements = [*sentences, *(fact.text for fact in gone)]
+        keep = [fact.text for fact in kept]
+
+        messages = [
+            replace(message, text=text, blanked=True, error=None)
+            for message in shelf.all(Message)
+            if (text := blank(message.text, statements, keep)) != message.text
+        ]
+        requoted = [
+            replace(fact, quote=quote) for fact in kept if (quote := blank(fact.quote, statements, keep)) != fact.quote
+        ]
+        shelf.taint()
+        shelf.put([*messages, *requoted])
+        shelf.remove(gone)  # last, so that after a crash the same call can finish the job
+    log.info("user %r: forgot %s and blanked %d messages", shelf.user_id, [fact.id for fact in gone], len(messages))
+    return Forgotten(tuple(gone), len(messages))
+
+
+class Eraser:
+    """Erases users. A note marks each erasure until it is through, so that a crash cannot leave half a user."""
+
+    def __init__(self, collection: Collection) -> None:
+        self._collection = collection
+        self._clearers: dict[object, ClearThreads] = {}
+
+    def attach(self, owner: object, clear_threads: ClearThreads) -> None:
+        """`owner` is what holds the threads. One callback for each is enough."""
+        if owner not in self._clearers:
+            self._clearers[owner] = clear_threads
+            self.resume()
+
+    def erase(self, shelf: Shelf) -> list[str]:
+        with shelf.lock:
+            threads = {message.thread_id for message in shelf.all(Message)}
+            threads.update(*(note.data["threads"] for note in shelf.all(Note, status=ERASURE)))
+            note = Note(key=ERASURE, topic=ERASURE, at=checked_time(None), data={"threads": sorted(threads)})
+            shelf.put_unindexed([note])
+            self._delete_records(shelf, note)
+        self._finish(shelf, note)
+        log.info("erased user %r", shelf.user_id)
+        return [] if self._clearers else sorted(threads)
+
+    def resume(self) -> None:
+        """Go on with erasures that were cut short. Their threads wait until there is a way to clear them."""
+        for point in list(self._collection.scan(of_anyone(record="note", status=ERASURE))):
+            assert point.payload
+            shelf = Shelf(self._collection, point.payload["metadata"]["user_id"])
+            note = from_payload(Note, point.payload)
+            if not note.data.get("records_gone"):
+                self._delete_records(shelf, note)
+            if self._clearers or not note.data["threads"]:
+                self._finish(shelf, note)
+            else:
+                self._scrub()
+
+    def _delete_records(self, shelf: Shelf, note: Note) -> None:
+        shelf.taint()
+        self._collection.delete(of_user(shelf.user_id, except_points=[point_id(shelf.user_id, Note, note.key)]))
+        shelf.put_unindexed([replace(note, data={**note.data, "records_gone": True})])
+
+    def _finish(self, shelf: Shelf, note: Note) -> None:
+        for clear_threads in list(self._clearers.values()):
+            clear_threads(shelf.user_id, note.data["threads"])
+        shelf.taint()
+        shelf.remove([note])
+        self._scrub()
+
+    def _scrub(self) -> None:
+        if self._collection.embedded:
+            self._collection.embedded.scrub()

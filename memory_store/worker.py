@@ -1,0 +1,80 @@
+"""A few threads that serve users in turn, one thread to a user at a time."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+
+log = logging.getLogger(__name__)
+
+THREADS = 4
+SWEEP_SECONDS = 60.0
+"""How often to look for work that nobody announced: left by a crash, or by another worker."""
+TROUBLE_SECONDS = 5.0
+GRACE_SECONDS = 5.0
+
+
+class Worker:
+    """Holds only the ids of users who have work, so falling behind drops nothing and piles up nothing."""
+
+    def __init__(self, serve: Callable[[str], float | None], find: Callable[[], Iterable[str]]) -> None:
+        """`serve` does some of a user's work and says in how many seconds there is more; `find` lists such users."""
+        self._serve, self._find = serve, find
+        self._due: dict[str, float] = {}
+        self._busy: set[str] = set()
+        self._changed = threading.Condition()
+        self._stopping = threading.Event()
+        jobs = [self._sweep] + [self._work] * THREADS
+        self._threads = [threading.Thread(target=job, name="threadkeep-worker", daemon=True) for job in jobs]
+        for thread in self._threads:
+            thread.start()
+
+    def wake(self, user_id: str, after: float = 0.0) -> None:
+        with self._changed:
+            when = time.monotonic() + after
+            self._due[user_id] = min(when, self._due.get(user_id, when))
+            self._changed.notify_all()
+
+    def stop(self) -> None:
+        """Give work in hand a moment to end. Whatever does not is still pending at the next start."""
+        self._stopping.set()
+        with self._changed:
+            self._changed.notify_all()
+        deadline = time.monotonic() + GRACE_SECONDS
+        for thread in self._threads:
+            thread.join(max(0.0, deadline - time.monotonic()))
+
+    def _sweep(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                for user_id in self._find():
+                    self.wake(user_id)
+            except Exception:
+                log.exception("could not look for pending work")
+            self._stopping.wait(SWEEP_SECONDS)
+
+    def _work(self) -> None:
+        while (user_id := self._take()) is not None:
+            try:
+                after = self._serve(user_id)
+            except Exception:
+                after = TROUBLE_SECONDS
+                if not self._stopping.is_set():
+                    log.exception("could not work for user %r", user_id)
+            with self._changed:
+                self._busy.remove(user_id)
+                self._changed.notify_all()
+            if after is not None:
+                self.wake(user_id, after)
+
+    def _take(self) -> str | None:
+        with self._changed:
+            while not self._stopping.is_set():
+                user_id = min(self._due.keys() - self._busy, key=self._due.__getitem__, default=None)
+                wait = None if user_id is None else self._due[user_id] - time.monotonic()
+                if user_id is not None and wait is not None and wait <= 0:
+                    del self._due[user_id]
+                    self._busy.add(user_id)
+                    return user_id
+                self._changed.wait(wait)
+            return None

@@ -1,0 +1,43 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from threadkeep import Memory
+from threadkeep.memory_store.embedder import LocalEmbeddings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# Whatever the developer has configured, tests must not reach it. A Qdrant server is the exception, for the contract.
+QDRANT_URL, QDRANT_API_KEY = os.environ.get("QDRANT_URL"), os.environ.get("QDRANT_API_KEY")
+for name in list(os.environ):
+    if name.startswith(("THREADKEEP_", "OPENAI_", "QDRANT_", "LANGSMITH_", "LANGCHAIN_")):
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def embeddings():
+    """The real default embedder, loaded once."""
+    return LocalEmbeddings()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A path for a store of the test's own. Stores are large, if sparse, so it is removed afterwards."""
+    yield tmp_path / "memory"
+    shutil.rmtree(tmp_path / "memory", ignore_errors=True)
+
+
+@pytest.fixture
+def memory(folder, embeddings):
+    with Memory.open(folder, embeddings=embeddings) as memory:
+        yield memory
+
+
+@pytest.fixture
+def alice(memory):
+    return memory.user("alice")
