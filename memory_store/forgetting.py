@@ -1,9 +1,10 @@
 """Decide which parts of a stored text state a forgotten fact, and blank them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from threadkeep.memory_store.languages import WORD, Language, akin, language_of, numbers
+from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.sentences import Span, all_clauses, is_question, phrases
 
 BLANK = "[forgotten]"
@@ -59,6 +60,27 @@ def blank(text: str, statements: Sequence[str], keep: Sequence[str], *, nearby: 
             parts += [between, BLANK]
         done = span.end
     return "".join(parts) + text[done:]
+
+
+def blanked(
+    messages: Sequence[Message],
+    statements: Sequence[str],
+    keep: Sequence[str],
+    sources: Collection[str],
+    requests: Mapping[str, Sequence[str]],
+) -> list[Message]:
+    """The messages that change. `sources` and `requests` go by message key."""
+    origins = [m for m in messages if m.key in sources or (m.role == "user" and any(s in m.text for s in statements))]
+    nearby = {(m.thread_id, m.position + step) for m in origins for step in (0, 1)}
+    changed = []
+    for message in messages:
+        text = message.text
+        for clause in requests.get(message.key, ()):
+            text = text.replace(clause, BLANK)
+        text = blank(text, statements, keep, nearby=(message.thread_id, message.position) in nearby)
+        if text != message.text:
+            changed.append(replace(message, text=text, blanked=True, error=None))
+    return changed
 
 
 def _to_blank(clause: Span, targets: list[_Statement], kept: list[_Statement], nearby: bool) -> Iterator[Span]:

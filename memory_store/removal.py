@@ -1,13 +1,13 @@
 """Taking things off a user's shelf for good: one fact, or everything."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from threadkeep.memory_store.checks import checked_time
 from threadkeep.memory_store.collection import Collection
 from threadkeep.memory_store.filters import of_anyone, of_user
-from threadkeep.memory_store.forgetting import blank
+from threadkeep.memory_store.forgetting import blank, blanked
 from threadkeep.memory_store.learning import with_history
 from threadkeep.memory_store.payloads import from_payload, point_id
 from threadkeep.memory_store.records import Fact, Forgotten, Message, Note
@@ -21,8 +21,16 @@ ClearThreads = Callable[[str, Sequence[str]], None]
 ERASURE = "erasure"
 
 
-def forget(shelf: Shelf, fact_ids: Sequence[str], sentences: Sequence[str] = ()) -> Forgotten:
-    """Remove the facts and their history, and blank every sentence that states them or one of `sentences`."""
+def forget(
+    shelf: Shelf,
+    fact_ids: Sequence[str],
+    sentences: Sequence[str] = (),
+    requests: Mapping[str, Sequence[str]] | None = None,
+) -> Forgotten:
+    """Remove the facts and their history, and blank every sentence that states them or one of `sentences`.
+
+    `requests` has, by message key, the clauses that asked for this. They are blanked whatever their words.
+    """
     with shelf.lock:
         facts = shelf.all(Fact)
         gone = with_history(facts, fact_ids)
@@ -30,11 +38,8 @@ def forget(shelf: Shelf, fact_ids: Sequence[str], sentences: Sequence[str] = ())
         statements = [*sentences, *(fact.text for fact in gone)]
         keep = [fact.text for fact in kept]
 
-        messages = [
-            replace(message, text=text, blanked=True, error=None)
-            for message in shelf.all(Message)
-            if (text := blank(message.text, statements, keep)) != message.text
-        ]
+        sources = {key for fact in gone for key in fact.sources}
+        messages = blanked(shelf.all(Message), statements, keep, sources, requests or {})
         requoted = [
             replace(fact, quote=quote) for fact in kept if (quote := blank(fact.quote, statements, keep)) != fact.quote
         ]

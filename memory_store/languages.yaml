@@ -1,0 +1,364 @@
+# The closed word classes that the checks on facts need, by language. Entries are separated by commas.
+# A language that is missing here still works, with fewer checks and without "forget that" in chat.
+#
+#   stemmer     its Snowball name
+#   pronouns    "kept" if a sentence about the speaker nearly always holds a `self` word, otherwise "dropped"
+#   self, my    first person, and its possessives
+#   self_endings  verb endings that stand in for a dropped "I"
+#   you         second person
+#   others      third person
+#   negation    words that reverse a statement
+#   joins       conjunctions at which a sentence may be cut into clauses
+#   asks        words that open a question
+#   if, would   a condition, and the mood that makes it unreal
+#   also        words that add to what was said before
+#   now         words that mark a change
+#   always      words that make an order a standing one
+#   maybe       words of doubt
+#   past, coming  words that tell which Friday is meant
+#   agreement   "yes"
+#   filler      other words that carry no content
+#   forget      ways to order something forgotten
+#   delete      the same, but as often said of files and text
+#   polite      what may stand before such an order
+#   telling     words for the telling and the remembering, as opposed to what was told
+#   all         "everything"
+#   greetings   words that make up a message with nothing in it
+
+en:
+  stemmer: english
+  pronouns: kept
+  self: i, i'm, im, i've, ive, i'd, i'll, me, mine, myself, we, we're, we've, us, ours
+  my: my, our
+  you: you, you're, you've, you'd, you'll, your, yours
+  others: he, he's, she, she's, they, they're, it, it's, his, her, their, him, them, its, there
+  negation: >-
+    not, no, never, nor, neither, cannot, can't, cant, don't, dont, doesn't, doesnt, didn't, didnt, isn't, isnt,
+    aren't, wasn't, weren't, haven't, hasn't, hadn't, won't, wouldn't, couldn't, shouldn't
+  joins: and, but, because, so, although, though, since, plus
+  asks: >-
+    what, what's, which, who, where, when, why, how, can, could, should, would, will, shall, do, does, did, is, are,
+    am, any
+  if: if
+  would: would, i'd, we'd, were, could
+  also: also, too, as well, another, second, additionally
+  now: now, nowadays, these days, currently, any more, anymore, longer, instead, actually
+  always: always, never, from now on, in future, in the future, going forward, every, whenever, only, stop
+  maybe: maybe, perhaps, might
+  past: last, was, were, had, went
+  coming: next, will, i'll, going to
+  agreement: yes, yeah, yep
+  filler: >-
+    a, an, the, be, been, was, has, have, had, got, of, in, on, at, to, for, from, with, by, as, about, or, this, that,
+    that's, these, those, very, really, just, still, btw, lol
+  forget: >-
+    forget, stop remembering, don't remember, do not remember, don't store, do not store, didn't remember, unlearn
+  delete: delete, erase, remove, wipe, scratch, don't save, do not save
+  polite: >-
+    please, pls, kindly, just, now, actually, oh, ok, okay, and, but, so, also, wait, hey, sorry, can you, could you,
+    would you, will you, you can, you should, you must, you need to, i want you to, i need you to, i'd like you to,
+    i would like you to, i'd rather you, i'd prefer you, let's, go ahead and, completely
+  telling: >-
+    said, say, told, tell, mentioned, wrote, shared, know, remember, memory, memories, stored, saved, fact, info,
+    information, detail, details, thing, part, bit, last, earlier, before, ever, message
+  all: everything, all, anything
+  greetings: >-
+    hello, hi, hey, thanks, thank, bye, goodbye, good morning, good evening, good night, ok, okay, cool, great, sorry
+
+de:
+  stemmer: german
+  pronouns: kept
+  self: ich, mich, mir, wir, uns, bin, habe, hab
+  my: mein, meine, meinen, meinem, meiner, meines, unser, unsere, unseren
+  you: du, dich, dir, dein, deine, deinen, deinem, deiner, ihnen
+  others: er, sie, es, ihr, ihre, sein, seine
+  negation: nicht, kein, keine, keinen, keinem, keiner, nie, niemals
+  joins: und, aber, weil, denn, obwohl
+  asks: was, wer, wo, wann, warum, wie, welche, welcher, welches, kannst, kann, könntest, soll, sollte, hast
+  if: wenn, falls
+  would: würde, wäre, hätte, könnte
+  also: auch, außerdem, zusätzlich
+  now: jetzt, nun, inzwischen, mittlerweile, mehr
+  always: immer, nie, niemals, ab jetzt, künftig, stets, nur
+  maybe: vielleicht, eventuell
+  past: letzten, letzte, war
+  coming: nächsten, nächste, werde
+  agreement: ja
+  filler: >-
+    der, die, das, den, dem, des, ein, eine, einen, einem, einer, ist, sind, hat, bist, in, im, an, am, auf, bei, mit,
+    von, zu, nach, für, gegen, seit, über, aus, dass, oder, sehr, wieder
+  forget: vergiss, vergessen sie, vergessen
+  delete: lösche, lösch, löschen sie, entferne, löschen
+  polite: bitte, ach, und, aber, kannst du, könntest du, können sie, du kannst, du sollst, das, einfach
+  telling: gesagt, erzählt, erwähnt, weißt, gedächtnis, erinnerung, information, gerade, eben
+  all: alles
+  greetings: hallo, danke, tschüss, guten morgen, guten tag, guten abend, vielen dank
+
+fr:
+  stemmer: french
+  pronouns: kept
+  self: je, j', me, m', moi, nous
+  my: mon, ma, mes, notre, nos
+  you: tu, te, t', toi, ton, ta, tes, vous, votre, vos
+  others: il, elle, ils, elles
+  negation: ne, n', pas, jamais, aucun, aucune
+  joins: et, mais, car, parce que, donc
+  asks: quel, quelle, quels, où, quand, pourquoi, comment, peux, pouvez, est-ce, quoi
+  if: si
+  would: étais, avais, serais, aurais, pouvais
+  also: aussi, également
+  now: maintenant, désormais, plus
+  always: toujours, jamais, désormais, dorénavant
+  maybe: peut-être
+  past: dernier, dernière
+  coming: prochain, prochaine, vais
+  agreement: oui
+  filler: >-
+    le, la, les, l', un, une, des, du, de, d', à, au, aux, en, dans, sur, pour, avec, chez, suis, es, est, sont, ai,
+    as, a, que, qu', qui, ce, c', s', ça, cela, ou, très, depuis
+  forget: oublie, oubliez, oublier
+  delete: supprime, supprimez, efface, effacez, supprimer, effacer
+  polite: s'il te plaît, s'il vous plaît, stp, peux-tu, tu peux, pouvez-vous, pourrais-tu, merci d', en fait, et
+  telling: dit, dire, viens, sais, mémoire, information
+  all: tout
+  greetings: bonjour, salut, merci, bonsoir, au revoir, beaucoup
+
+es:
+  stemmer: spanish
+  pronouns: dropped
+  self: yo, me, mí, conmigo, nos, soy, estoy, tengo
+  my: mi, mis, nuestro, nuestra
+  you: tú, te, tu, tus, usted, eres, tienes
+  others: él, ella, ellos, su, sus
+  negation: no, nunca, jamás, ni, tampoco
+  joins: y, pero, porque, aunque
+  asks: qué, cuál, quién, dónde, cuándo, cómo, puedes, podrías
+  if: si
+  would: fuera, tuviera, pudiera, sería
+  also: también, además
+  now: ahora, ya, actualmente
+  always: siempre, nunca, a partir de ahora, de ahora en adelante
+  maybe: quizás, quizá, tal vez
+  past: pasado, pasada
+  coming: próximo, próxima, voy
+  agreement: sí
+  filler: el, la, los, las, lo, un, una, de, del, a, al, en, con, por, para, es, son, está, se, que, eso, esto, o, muy, sobre
+  forget: olvida, olvide, olvídate, olvídalo, olvidar, olvides
+  delete: borra, elimina, borrar, eliminar
+  polite: por favor, puedes, podrías, quiero que, mejor, bueno, y
+  telling: dije, dicho, conté, sabes, memoria, dato, acabo, decir
+  all: todo
+  greetings: hola, gracias, muchas gracias, adiós, buenos días, buenas tardes, vale
+
+it:
+  stemmer: italian
+  pronouns: dropped
+  self: io, mi, me, noi, sono, ho
+  my: mio, mia, miei, mie, nostro, nostra
+  you: tu, ti, tuo, tua, sei, hai
+  others: lui, lei, loro
+  negation: non, mai, né
+  joins: e, ma, perché, però
+  asks: cosa, quale, chi, dove, quando, come, puoi, potresti
+  if: se
+  would: fossi, avessi, potessi, sarei
+  also: anche, inoltre
+  now: ora, adesso, più
+  always: sempre, mai, d'ora in poi
+  maybe: forse
+  past: scorso, scorsa
+  coming: prossimo, prossima
+  agreement: sì
+  filler: il, lo, la, gli, le, l', un, una, uno, di, del, della, a, al, alla, alle, da, in, con, su, per, è, che, si, questo, molto
+  forget: dimentica, dimenticalo, dimenticati, scorda
+  delete: cancella, elimina
+  polite: per favore, anzi, e
+  telling: detto, sai, memoria, appena, quello
+  all: tutto
+  greetings: ciao, grazie, grazie mille, buongiorno, buonasera
+
+pt:
+  stemmer: portuguese
+  pronouns: dropped
+  self: eu, me, mim, nós, sou, estou, tenho
+  my: meu, minha, meus, minhas, nosso, nossa
+  you: você, te, teu, tua, seu, sua
+  others: ele, ela, eles
+  negation: não, nunca, nem
+  joins: e, mas, porque
+  asks: qual, quem, onde, quando, como, pode
+  if: se
+  would: fosse, tivesse, pudesse, seria
+  also: também
+  now: agora, já, mais
+  always: sempre, nunca, a partir de agora
+  maybe: talvez
+  past: passado, passada
+  coming: próximo, próxima, vou
+  agreement: sim
+  filler: o, a, os, as, um, uma, de, do, da, em, no, na, com, por, para, é, está, que, isso, muito, sobre
+  forget: esqueça, esquece, esquecer
+  delete: apague, apaga, exclua
+  polite: por favor, pode, você pode, e
+  telling: disse, falei, sabe, memória
+  all: tudo
+  greetings: olá, oi, obrigado, obrigada, tchau, bom dia
+
+nl:
+  stemmer: dutch
+  pronouns: kept
+  self: ik, me, mij, wij, we, ons
+  my: mijn, onze
+  you: je, jij, jou, jouw, u, uw
+  others: hij, zij, ze
+  negation: niet, geen, nooit
+  joins: en, maar, omdat, want
+  asks: wat, wie, waar, wanneer, waarom, hoe, kun, kan
+  if: als
+  would: zou, was, had
+  also: ook
+  now: nu, tegenwoordig, meer
+  always: altijd, nooit, voortaan
+  maybe: misschien
+  past: afgelopen, vorige
+  coming: volgende
+  agreement: ja
+  filler: de, het, een, van, in, op, aan, bij, met, voor, naar, ben, is, zijn, heb, heeft, dat, dit, over
+  forget: vergeet
+  delete: verwijder, wis
+  polite: alsjeblieft, en
+  telling: zei, gezegd, verteld, weet, geheugen
+  all: alles
+  greetings: hallo, hoi, bedankt, dank, doei
+
+pl:
+  stemmer: polish
+  pronouns: dropped
+  self: ja, mnie, mi, jestem, mam
+  my: mój, moja, moje, mojego, mojej, moim
+  you: ty, cię, ci, twój, twoja, twoje, masz, jesteś
+  others: on, ona, oni, jego, jej
+  negation: nie, nigdy
+  joins: i, ale, bo, ponieważ
+  asks: co, kto, gdzie, kiedy, dlaczego, jak, czy
+  if: gdybym, jeśli
+  would: gdybym, bym
+  also: też, także, również
+  now: teraz, już
+  always: zawsze, nigdy, odtąd
+  maybe: być może
+  past: zeszły, zeszłą
+  coming: przyszły, przyszłą
+  agreement: tak
+  filler: w, we, z, na, do, o, od, się, jest, że, to, tym, bardzo
+  forget: zapomnij
+  delete: usuń, skasuj
+  polite: proszę, i
+  telling: mówiłem, mówiłam, wiesz, pamięci
+  all: wszystko
+  greetings: cześć, dzięki, dziękuję, dzień dobry
+
+ru:
+  stemmer: russian
+  pronouns: kept
+  self: я, меня, у меня, мне, мной, мы, нас, у нас, нам
+  my: мой, моя, моё, мои, моего, моей, моему, мою, моём, моих, моим, наш, наша, наше, наши
+  self_endings: ю, усь, юсь, жу, шу, чу, щу, ву
+  you: ты, тебя, тебе, твой, твоя, твоё, твои, твоей, вы, вас, вам, ваш, ваша, ваши
+  others: он, она, они, его, её, ему, ей, их
+  negation: не, нет, ни, никогда
+  joins: и, а, но, потому что, поэтому, хотя, так как
+  asks: что, кто, где, когда, почему, как, какой, какая, какие, какое, сколько, можешь, можете
+  if: если
+  would: бы
+  also: тоже, также, ещё
+  now: теперь, сейчас, больше, уже
+  always: всегда, никогда, впредь, отныне, только
+  maybe: может быть, возможно
+  past: прошлый, прошлую, прошлое, был, была
+  coming: следующий, следующую, следующее, буду
+  agreement: да
+  filler: в, во, на, у, с, со, к, о, об, обо, про, по, из, за, от, для, это, этом, то, том, есть, или, очень
+  forget: забудь, забудьте, забыть, не запоминай
+  delete: удали, удалите, сотри, сотрите, удалить
+  polite: пожалуйста, можешь, можете, ты можешь, прошу, ладно, и, а, хотя, лучше, просто
+  telling: сказал, сказала, говорил, говорила, знаешь, помнишь, памяти, информацию, только
+  all: всё
+  greetings: привет, здравствуйте, спасибо, большое спасибо, пока, добрый день, доброе утро, добрый вечер, ок
+
+uk:
+  stemmer: russian
+  pronouns: dropped
+  self: я, мене, мені, ми, нас
+  my: мій, моя, моє, мої, мого, мою, наш
+  you: ти, тебе, тобі, твій, твоя, ви, вас, ваш
+  others: він, вона, вони, його, її
+  negation: не, ні, ніколи, немає
+  joins: і, та, але, бо
+  asks: що, хто, де, коли, чому, як, чи
+  if: якби, якщо
+  would: б, би, якби
+  also: теж, також
+  now: тепер, зараз, більше, вже
+  always: завжди, ніколи, надалі
+  maybe: можливо
+  past: минулого, минулої
+  coming: наступного, наступної
+  agreement: так
+  filler: в, у, на, з, із, до, про, від, для, це, є, дуже
+  forget: забудь, забудьте
+  delete: видали, зітри
+  polite: будь ласка, і
+  telling: сказав, сказала, знаєш, пам'яті
+  all: все
+  greetings: привіт, дякую, добрий день
+
+zh:
+  pronouns: kept
+  self: 我们, 我, 本人
+  my: 我的
+  you: 你, 您
+  others: 他, 她, 它
+  negation: 不, 没, 别, 从未
+  joins: 但是, 因为, 所以, 而且
+  asks: 什么, 哪, 谁, 怎么, 吗, 能不能
+  if: 如果, 假如, 要是
+  would: 就, 会
+  also: 也, 还
+  now: 现在, 已经, 再
+  always: 总是, 一直, 以后, 永远, 始终
+  maybe: 也许, 可能
+  past: 上
+  coming: 下
+  filler: 的, 了, 是, 在, 有, 对, 和, 很, 一个, 一只, 这个, 那个, 这, 那, 吧, 呢, 啊, 关于
+  forget: 忘记, 忘掉, 忘了
+  delete: 删除, 删掉
+  polite: 请你, 请, 麻烦你, 帮我, 算了, 还是
+  telling: 刚才, 说过, 说, 记忆, 这件事, 事, 信息
+  all: 所有, 一切
+  greetings: 你好, 您好, 谢谢, 再见, 好的
+
+ja:
+  pronouns: dropped
+  verb_last: true
+  self: 私, 僕, 俺, わたし
+  you: あなた
+  others: 彼女, 彼
+  negation: ない, ません
+  asks: 何, どこ, ですか, ますか
+  if: もし
+  would: たら, なら
+  also: も
+  now: 今は, もう
+  always: いつも, 常に, 今後
+  maybe: かも, たぶん
+  past: 先週
+  coming: 来週
+  agreement: はい
+  filler: です, ます, います, あります, は, が, を, に, の, で, と, それ, こと, について
+  forget: 忘れて
+  delete: 削除して, 消して
+  polite: ください, 下さい, ほしい
+  telling: 言った, さっき, 記憶
+  all: 全部, すべて
+  greetings: こんにちは, ありがとう, おはよう, ございます, こんばんは
