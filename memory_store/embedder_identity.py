@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from threadkeep.memory_store.embedder import DEFAULT_MODEL, Embedder
+from threadkeep.memory_store.embedder import DEFAULT_MODEL, PROBE, Embedder
 
-PROBE = "Threadkeep remembers."
 _FINGERPRINT_SIZE = 12
 _SAME_MODEL = 0.98  # hosted models and other backends wobble in the last digits
 

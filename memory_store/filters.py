@@ -12,6 +12,7 @@ INDEXES: dict[str, models.PayloadFieldSchema] = {
     "metadata.user_id": models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True),
     "metadata.record": _KEYWORD,
     "metadata.status": _KEYWORD,
+    "metadata.role": _KEYWORD,
     "metadata.thread_id": _KEYWORD,
     "metadata.parent": _KEYWORD,
     "metadata.tags": _KEYWORD,
@@ -27,15 +28,30 @@ def of_user(
     *,
     between: tuple[datetime | None, datetime | None] | None = None,
     except_points: Collection[str] = (),
+    except_parents: Collection[str] = (),
+    except_thread: str | None = None,
     **fields: Values,
 ) -> models.Filter:
     """The user's records in which each field has the given value, or one of them."""
     must = [_has("user_id", user_id), *(_has(name, values) for name, values in fields.items())]
     if between:
         must.append(models.FieldCondition(key="metadata.at", range=models.DatetimeRange(gte=between[0], lt=between[1])))
-    return models.Filter(
-        must=list(must), must_not=[models.HasIdCondition(has_id=list(except_points))] if except_points else None
-    )
+    must_not: list[models.Condition] = [models.HasIdCondition(has_id=list(except_points))] if except_points else []
+    must_not += [_has(name, but) for name, but in (("parent", except_parents), ("thread_id", except_thread)) if but]
+    return models.Filter(must=list(must), must_not=must_not or None)
+
+
+def messages_at(user_id: str, places: Collection[tuple[str, int]], points: Collection[str]) -> models.Filter:
+    """The user's messages that stand at one of these threads and positions, or are one of these points."""
+    positions: dict[str, list[int]] = {}
+    for thread_id, position in places:
+        positions.setdefault(thread_id, []).append(position)
+    wanted: list[models.Condition] = [
+        models.Filter(must=[_has("thread_id", thread_id), _has("position", some)])
+        for thread_id, some in positions.items()
+    ]
+    wanted += [models.HasIdCondition(has_id=list(points))] if points else []
+    return models.Filter(must=[_has("user_id", user_id), _has("record", "message")], should=wanted)
 
 
 def of_anyone(*, record: Values, **fields: Values) -> models.Filter:

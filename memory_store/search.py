@@ -1,25 +1,106 @@
 """Finding a user's facts and messages."""
 
+from collections.abc import Collection
 from datetime import datetime
 
+import numpy as np
 from qdrant_client import models
 
+from threadkeep.memory_store import cues, timeline
+from threadkeep.memory_store.candidates import gather, keyword_request
 from threadkeep.memory_store.filters import of_user
-from threadkeep.memory_store.payloads import R, from_payload
+from threadkeep.memory_store.passages import WHOLE_MESSAGE_CHARS, passages
+from threadkeep.memory_store.payloads import from_payload
+from threadkeep.memory_store.question import Question, read_question
+from threadkeep.memory_store.ranking import Pool, rank
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.shelf import Shelf
 
+FACT_DEPTH = 20
+FACT_KEYWORD_WEIGHT = 0.35
+"""What the best keyword match adds to a fact's cosine, if it has every word of the topic."""
+
 
 def search_facts(shelf: Shelf, text: str, top_k: int, include_replaced: bool) -> list[Fact]:
-    status = ["current", "replaced"] if include_replaced else ["current"]
-    return _nearest(shelf, Fact, text, top_k, of_user(shelf.user_id, record="fact", status=status))
+    return matching_facts(shelf, read_question(text), top_k, include_replaced=include_replaced)
 
 
 def search_messages(shelf: Shelf, text: str, top_k: int, now: datetime) -> list[Message]:
-    return _nearest(shelf, Message, text, top_k, of_user(shelf.user_id, record="message"))
+    question = read_question(text, now)
+    if question.only_names_a_time:
+        period = question.period
+        return timeline.during(shelf, period, top_k) if period else timeline.previous_thread(shelf, top_k, now)
+    ranking = rank_messages(shelf, question, top_k)
+    return [ranking.message(row) for row in ranking.order[:top_k]] if ranking else []
 
 
-def _nearest(shelf: Shelf, kind: type[R], text: str, top_k: int, where: models.Filter) -> list[R]:
-    vector = shelf.collection.embedder.embed_query(text)
-    [points] = shelf.collection.query(models.QueryRequest(query=vector, filter=where, limit=top_k, with_payload=True))
-    return [from_payload(kind, point.payload or {}, score=point.score) for point in points]
+def matching_facts(shelf: Shelf, question: Question, top_k: int, *, include_replaced: bool) -> list[Fact]:
+    """In order of their signals' sum. The score stays a plain cosine, which callers can put a threshold on."""
+    where = of_user(shelf.user_id, record="fact", status=["current", "replaced"] if include_replaced else "current")
+    vector, limit = vector_of(shelf, question), max(top_k, FACT_DEPTH)
+    question = question.without("liking")
+    by_words = keyword_request(question, where, where, limit)
+    prefetch = models.Prefetch(
+        query=by_words.query, using=by_words.using, filter=where, params=by_words.params, limit=limit
+    )
+    requests = [
+        models.QueryRequest(query=vector, filter=where, limit=limit, with_payload=True),
+        models.QueryRequest(prefetch=prefetch, query=vector, filter=where, limit=limit, with_payload=True),
+        by_words.model_copy(update={"with_payload": False}),
+    ]
+    nearest, *keyworded = shelf.collection.query(*requests[: 3 if question.keywords else 1])
+    rescored, scored = keyworded or ([], [])
+    bm25 = {point.id: point.score / scored[0].score for point in scored if point.score > 0}
+    roots = question.roots()
+    found = []
+    for point in {point.id: point for point in nearest + rescored}.values():
+        signals = {"meaning": point.score}
+        if point.id in bm25:
+            share = _share(roots, (point.payload or {})["page_content"])
+            signals["keywords"] = FACT_KEYWORD_WEIGHT * bm25[point.id] * share
+        found.append((point, signals))
+    found.sort(key=lambda pair: -sum(pair[1].values()))
+    return [from_payload(Fact, p.payload or {}, score=p.score, signals=signals) for p, signals in found[:top_k]]
+
+
+class Ranking:
+    """Candidate messages in order. Only those asked for are made into records."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self._signals = rank(pool)
+        self.scores = np.sum(list(self._signals.values()), axis=0)
+        self.order: list[int] = np.argsort(-self.scores, kind="stable").tolist()
+
+    def message(self, row: int) -> Message:
+        payload = self.pool.hits[row].payload or {}
+        signals = {name: float(values[row]) for name, values in self._signals.items() if values[row]}
+        is_long = len(payload["page_content"]) > WHOLE_MESSAGE_CHARS
+        excerpt = _excerpt(self.pool.hits[row].passage, self.pool.question) if is_long else None
+        return from_payload(Message, payload, score=float(self.scores[row]), signals=signals, excerpt=excerpt)
+
+
+def rank_messages(shelf: Shelf, question: Question, top_k: int, hidden: Collection[str] = ()) -> Ranking | None:
+    """None if there is nothing to rank. `hidden` holds the keys of messages to leave out."""
+    hits = gather(shelf, question, vector_of(shelf, question), top_k, hidden)
+    return Ranking(Pool(question, hits)) if hits else None
+
+
+def vector_of(shelf: Shelf, question: Question) -> list[float]:
+    vectors = [shelf.collection.embedder.embed_query(text) for text in question.texts]
+    if len(vectors) == 1:
+        return vectors[0]
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)).mean(axis=0).tolist()
+
+
+def _share(roots: list[str], text: str) -> float:
+    plain = cues.plain(text)
+    return sum(root in plain for root in roots) / len(roots) if roots else 0.5
+
+
+def _excerpt(passage: str, question: Question) -> str:
+    """The passages of a huge message are wide, and are narrowed to the part with most of the topic's words."""
+    roots = question.roots()
+    while len(passage) > WHOLE_MESSAGE_CHARS:
+        passage = max((passage[start:end] for start, end in passages(passage)), key=lambda part: _share(roots, part))
+    return passage.strip()

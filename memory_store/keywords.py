@@ -1,0 +1,104 @@
+"""Text as a sparse BM25 vector, in any language and with no setting.
+
+A word is stemmed by its script, not by a guess at its language, so a query and a message always agree.
+Each stem also gives its first letters as a term, which stands in for the stemmers of other languages in that script.
+Stored vectors depend on all of this: a change here needs a reindex.
+"""
+
+import threading
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from zlib import crc32
+
+import regex
+import Stemmer
+from qdrant_client import models
+
+K1, B = 1.2, 0.75
+TYPICAL_WORDS = 40
+ROOT_LETTERS = 4
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+"""Scripts in which spaces do not mark off stems. They are read as characters and pairs of characters."""
+
+_WORD = regex.compile(rf"[{UNSPACED}]+|\d+|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)
+_ASCII_WORD = regex.compile(r"[a-z]+|[0-9]+")
+_IS_UNSPACED = regex.compile(rf"[{UNSPACED}]").match
+_IDENTIFIER = regex.compile(r"(?<![a-z0-9])[a-z0-9]++(?:[-_./][a-z0-9]++){0,8}")
+_LATIN_ACCENTS = regex.compile(r"(?<=[a-z])\p{Mn}+")
+_STEMMERS = {
+    "CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "ARMENIAN": "armenian", "DEVANAGARI": "hindi",
+    "TAMIL": "tamil",
+}  # fmt: skip
+
+
+class _Stemmers(threading.local):
+    """A stemmer must not be shared between threads. Its cache is off, as it would keep erased users' words."""
+
+    def __init__(self) -> None:
+        self.latin = Stemmer.Stemmer("english", 0)
+        self.others = {script: Stemmer.Stemmer(name, 0) for script, name in _STEMMERS.items()}
+
+
+_stemmers = _Stemmers()
+
+
+def fold(text: str) -> str:
+    """Without the differences of case, width and Latin accents."""
+    if text.isascii():
+        return text.lower()
+    plain = _LATIN_ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", plain).replace("ё", "е")
+
+
+def words(text: str) -> list[str]:
+    """Folded words and numbers. A run of an unspaced script is one word."""
+    folded = fold(text)
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(_IS_UNSPACED(word))
+
+
+def stem(word: str) -> str:
+    script = "" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
+    return _stemmers.others.get(script, _stemmers.latin).stemWord(word)
+
+
+def pairs(run: str) -> list[str]:
+    return [run[i : i + 2] for i in range(len(run) - 1)]
+
+
+def identifiers(text: str) -> list[str]:
+    """Codes such as ZX-4471 without their punctuation, so that the whole code outranks its parts."""
+    if not any(digit in text for digit in "0123456789"):
+        return []
+    codes = (code for code in _IDENTIFIER.findall(fold(text)) if not code.isalpha() and not code.isdigit())
+    return ["".join(parts) for parts in map(_ASCII_WORD.findall, codes) if any(map(str.isdigit, parts))]
+
+
+def document_vector(text: str) -> models.SparseVector:
+    """BM25's term weights. Qdrant supplies the IDF at search time."""
+    said = words(text)
+    length = sum(len(word) / 2 if is_unspaced(word) else 1 for word in said)
+    damping = K1 * (1 - B + B * length / TYPICAL_WORDS)
+    counts = Counter(_indices(said, identifiers(text)))
+    return models.SparseVector(indices=list(counts), values=[n * (K1 + 1) / (n + damping) for n in counts.values()])
+
+
+def query_vector(said: Iterable[str], codes: Iterable[str] = ()) -> models.SparseVector:
+    indices = sorted(set(_indices(said, codes)))
+    return models.SparseVector(indices=indices, values=[1.0] * len(indices))
+
+
+def _indices(said: Iterable[str], codes: Iterable[str]) -> list[int]:
+    terms = list(codes)
+    for word in said:
+        if is_unspaced(word):
+            terms += [*word, *pairs(word)]
+        else:
+            stemmed = stem(word)
+            terms += [stemmed, (stemmed if word.isdigit() else stemmed[:ROOT_LETTERS]) + "*"]
+    return [crc32(term.encode()) for term in terms]

@@ -1,0 +1,152 @@
+"""Searching facts and messages, on the embedded store and on qdrant-client's local mode."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.messages import AIMessage, HumanMessage
+from qdrant_client import QdrantClient
+
+from threadkeep import Memory
+from threadkeep.memory_store.long_term import shelf_of
+from threadkeep.memory_store.messages import to_records
+from threadkeep.memory_store.records import Fact
+
+pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes", "ignore:Local mode")
+
+NOW = datetime(2025, 6, 11, 12, tzinfo=UTC)
+FILLER = "The committee reviewed the quarterly figures and adjourned without a decision. "
+
+
+@pytest.fixture(params=["embedded", "client"])
+def location(request, folder):
+    return folder if request.param == "embedded" else QdrantClient(":memory:")
+
+
+@pytest.fixture
+def memory(location, embeddings):
+    with Memory.open(location, embeddings=embeddings) as memory:
+        yield memory
+
+
+@pytest.fixture
+def blind(location):
+    """A user whose vectors mean nothing, so that only keywords can find anything."""
+    with Memory.open(location, embeddings=DeterministicFakeEmbedding(size=384)) as memory:
+        yield memory.user("alice")
+
+
+def texts(found):
+    return [record.text for record in found]
+
+
+def test_keywords_alone_find_each_language_and_identifiers(blind):
+    wanted = {
+        "Яндекс": "Я работаю в Яндексе",
+        "团子": "我的猫叫团子",
+        "zx-4471": "order ZX-4471",
+        "ZX4471": "order ZX-4471",
+        "hiking": "She hikes on Sundays",
+        "Hund": "Ich wohne mit zwei Hunden",
+        "cafe": "Trabajo en un CAFÉ",
+        "The Who": "I saw The Who live",
+    }
+    said = [*set(wanted.values()), "order ZX-4417", "我的狗很大", *(f"Note number {n}" for n in range(70))]
+    blind.add_messages([HumanMessage(text) for text in said[::-1]], "t")
+    for text in said[:40]:
+        blind.store(text, kind="other")
+    for query, text in wanted.items():
+        assert texts(blind.query(query, top_k=1)) == [text]
+        assert texts(blind.search_messages(query, top_k=1)) == [text]
+
+
+def test_another_users_words_do_not_shift_the_ranking(memory, alice):
+    alice.add_messages(["I grow tomatoes", "I grow cucumbers", "Tomatoes and cucumbers need sun"], "t")
+    alice.store("Grows tomatoes")
+    alice.store("Grows cucumbers")
+
+    def signals():
+        found = alice.search_messages("tomatoes cucumbers") + alice.query("tomatoes cucumbers")
+        return [(record.text, {name: round(value, 2) for name, value in record.signals.items()}) for record in found]
+
+    before = signals()
+    memory.user("bo").add_messages([f"tomatoes {n}" for n in range(30)], "t")
+    memory.user("bo").store("Sells tomatoes")
+    assert signals() == before
+
+
+def test_a_facts_score_is_a_cosine_and_russian_ranks_by_meaning(alice):
+    for text in ("Я работаю врачом", "Я люблю кофе", "Я люблю научную фантастику и киберпанк", "Я живу в Казани"):
+        alice.store(text)
+    assert alice.query("Что я люблю читать?")[0].text == "Я люблю научную фантастику и киберпанк"
+    assert alice.query("Я работаю врачом")[0].score == pytest.approx(1, abs=1e-3)
+    assert alice.query("Моя профессия - врач")[0].score > 0.7
+
+
+def test_a_long_message_is_found_by_its_end_once_and_with_that_part(alice):
+    long = FILLER * 30 + "\nMy bicycle was stolen outside the station."
+    alice.add_messages([long, "I had soup for lunch"], "t")
+    found = alice.search_messages("Someone took my bike")
+    assert texts(found) == [long, "I had soup for lunch"]
+    assert "bicycle" in found[0].excerpt
+    assert len(found[0].excerpt) < 500
+    assert found[1].excerpt is None
+
+
+def test_every_word_of_a_huge_message_is_searchable(blind):
+    blind.add_messages([FILLER * 3000 + "The locker is called zanzibar. " + FILLER * 7, "Something else"], "t")
+    best = blind.search_messages("zanzibar")[0]
+    assert "zanzibar" in best.excerpt
+    assert len(best.excerpt) <= 1000
+
+
+def test_an_answer_is_found_through_its_question(alice):
+    alice.add_messages(["I fixed the tap", "The train was late", "Lovely colours"], "other")
+    talk = [HumanMessage("What did you name the puppy?", name="Ann"), HumanMessage("Biscuit!", name="Bob")]
+    alice.add_messages(talk, "t")
+    assert "Biscuit!" in texts(alice.search_messages("What is the puppy's name?", top_k=2))
+
+
+def test_the_speaker_asked_about_comes_first(alice):
+    for name in ("Ann", "Bob"):
+        alice.add_messages([HumanMessage("I play the violin", name=name)], name)
+    for name in ("Ann", "Bob"):
+        assert alice.search_messages(f"Which instrument does {name} play?")[0].name == name
+
+
+def test_a_fact_is_a_key_to_its_source(blind):
+    blind.add_messages([f"Note number {n}" for n in range(80)], "notes")
+    [source] = to_records([HumanMessage("Yes, since May", id="m")], "t", NOW, extract=False)
+    fact = Fact(id="f", text="Plays the oboe", at=NOW, last_said_at=NOW, sources=(source.key,))
+    shelf_of(blind).add([source, fact])
+    assert texts(blind.search_messages("oboe", top_k=1)) == ["Yes, since May"]
+
+
+def test_time_words_are_read_against_now(alice):
+    for days, dish in ((1, "risotto"), (8, "goulash"), (90, "paella")):
+        talk = [HumanMessage(f"I cooked {dish}"), AIMessage("Enjoy!")]
+        alice.add_messages(talk, dish, at=NOW - timedelta(days=days))
+    for when, dish in (("yesterday", "risotto"), ("last week", "goulash"), ("in March", "paella")):
+        assert alice.search_messages(f"What did I cook {when}?", now=NOW)[0].thread_id == dish
+        assert texts(alice.search_messages(f"What did we discuss {when}?", now=NOW)) == [f"I cooked {dish}", "Enjoy!"]
+    assert {m.thread_id for m in alice.search_messages("What did we talk about last time?", now=NOW)} == {"risotto"}
+
+
+def test_signals_add_up_to_the_score(alice):
+    alice.add_messages(["My printer is jammed", "I had soup"], "t")
+    for message in alice.search_messages("printer"):
+        assert sum(message.signals.values()) == pytest.approx(message.score)
+
+
+def test_odd_queries_and_empty_stores(blind):
+    queries = ("?!", "🙂", "on 31 February 2023", "9999 years ago", "last time", "yesterday", "x" * 5000)
+    assert not any(blind.search_messages(query) or blind.query(query) for query in queries)
+    blind.add_messages(["🙂", "..."], "t")
+    blind.store("???", kind="other")
+    assert all(blind.query(query) for query in queries)
+    assert all(len(blind.search_messages(query)) == 2 for query in queries[:3])
+
+
+def test_top_k_may_exceed_the_usual_depth(blind):
+    blind.add_messages([f"Note number {n}" for n in range(150)], "t")
+    assert len(blind.search_messages("anything new", top_k=140)) == 140
