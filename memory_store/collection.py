@@ -1,7 +1,7 @@
 """One Qdrant collection, embedded or remote: created if missing, refused if it is not ours to read."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,6 +20,9 @@ FORMAT = 1
 DENSE, KEYWORDS = "", "keywords"
 PAGE = 256
 TIMEOUT_SECONDS = 10
+
+Progress = Callable[[int, int], None]
+"""Called with how many things are done, and how many there are."""
 
 _LOCAL_MODE_LOCK = threading.RLock()  # qdrant-client's local mode loses writes under threads
 

@@ -132,14 +132,14 @@ class EdgeClient:
         with_vectors: Any = False,
         **_: Any,
     ) -> tuple[list[models.Record], str | int | None]:
-        where, order = scroll_filter and types.to_filter(scroll_filter), order_by and types.to_order(order_by)
+        where, order = types.to_filter(scroll_filter or models.Filter()), order_by and types.to_order(order_by)
         request = edge.ScrollRequest(offset, limit, where, types.to_selector(with_payload), with_vectors, order)
         with self._shard(collection_name) as shard:
             records, offset = shard.scroll(request)
         return [_record(record) for record in records], None if offset is None else _id(offset)
 
     def count(self, collection_name: str, count_filter: models.Filter | None = None, **_: Any) -> models.CountResult:
-        request = edge.CountRequest(filter=count_filter and types.to_filter(count_filter))
+        request = edge.CountRequest(filter=types.to_filter(count_filter or models.Filter()))
         with self._shard(collection_name) as shard:
             return models.CountResult(count=shard.count(request))
 
@@ -220,11 +220,11 @@ def _id(point_id: Any) -> str | int:
 
 def _record(record: edge.Record) -> models.Record:
     vector = types.from_vectors(record.vector)
-    return models.Record.model_construct(id=_id(record.id), payload=record.payload, vector=vector)
+    return models.Record(id=_id(record.id), payload=record.payload, vector=vector)
 
 
 def _scored(point: edge.ScoredPoint) -> models.ScoredPoint:
     vector = types.from_vectors(point.vector)
-    return models.ScoredPoint.model_construct(
+    return models.ScoredPoint(
         id=_id(point.id), version=point.version, score=point.score, payload=point.payload, vector=vector
     )

@@ -13,12 +13,14 @@ INDEXES: dict[str, models.PayloadFieldSchema] = {
     "metadata.record": _KEYWORD,
     "metadata.status": _KEYWORD,
     "metadata.role": _KEYWORD,
+    "metadata.speaker": _KEYWORD,
     "metadata.thread_id": _KEYWORD,
     "metadata.parent": _KEYWORD,
     "metadata.tags": _KEYWORD,
     "metadata.position": models.PayloadSchemaType.INTEGER,
     "metadata.at": models.PayloadSchemaType.DATETIME,
 }
+DOCUMENT_INDEXES = {name: INDEXES[name] for name in ("metadata.record", "metadata.parent")}
 
 Values = str | Collection[str] | Collection[int]
 
@@ -55,7 +57,7 @@ def messages_at(user_id: str, places: Collection[tuple[str, int]], points: Colle
 
 
 def of_anyone(*, record: Values, **fields: Values) -> models.Filter:
-    """Across users, for housekeeping only: finding pending work and unfinished erasures."""
+    """Across users, only for housekeeping, such as finding pending work, and for documents, which have no user."""
     return models.Filter(must=[_has("record", record), *(_has(name, values) for name, values in fields.items())])
 
 

@@ -179,7 +179,7 @@ def _spoken(row: Mapping[str, Any]) -> HumanMessage | AIMessage | None:
         if isinstance(content, list):  # OpenAI's Responses API calls its blocks input_text and output_text
             content = "\n".join(str(b.get("text") or "") if isinstance(b, Mapping) else str(b) for b in content).strip()
         content = checks.checked_text(content, "content", checks.MAX_MESSAGE_CHARS)
-        return _SPEAKERS[role](content, name=row.get("name") or None)  # type: ignore[return-value]
+        return _SPEAKERS[role](content, name=row.get("name") or None)
 
 
 def _first(row: Mapping[str, Any], names: Sequence[str]) -> Any:

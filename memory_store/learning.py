@@ -20,7 +20,7 @@ def learn(said: Fact, decision: Decision, known: Mapping[str, Fact]) -> Learned:
     same_words = [fact for fact in known.values() if wording(fact.text) == wording(said.text)]
     if any(_has_heard(fact, said) for fact in same_words):
         return Learned()
-    named = [known[decision.repeats]] if decision.repeats in known else []
+    named = [known[decision.repeats]] if decision.repeats and decision.repeats in known else []
     repeated = next((fact for fact in same_words + named if not fact.replaced_at), None)
     if repeated and _has_heard(repeated, said):
         return Learned()

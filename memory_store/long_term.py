@@ -11,7 +11,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
 from langchain_core.retrievers import BaseRetriever
 
-from threadkeep.memory_store import facts, pending, removal, search, transfer
+from threadkeep.memory_store import audit, facts, pending, removal, search, transfer
 from threadkeep.memory_store.checks import (
     MAX_MESSAGE_CHARS,
     checked_id,
@@ -20,10 +20,10 @@ from threadkeep.memory_store.checks import (
     checked_time,
     checked_top_k,
 )
+from threadkeep.memory_store.collection import Progress
 from threadkeep.memory_store.kinds import guess_kinds
 from threadkeep.memory_store.messages import append, to_records
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Forgotten, Kind, Message
-from threadkeep.memory_store.reindexing import Progress
 from threadkeep.memory_store.retriever import MemoryRetriever
 from threadkeep.memory_store.shelf import Shelf
 
@@ -131,6 +131,10 @@ class LongTermMemory:
     def backlog(self) -> list[Message]:
         """The messages whose `extraction` is pending or has failed."""
         return pending.backlog(self._shelf)
+
+    def audit_log(self) -> list[dict[str, Any]]:
+        """Every decision on a tool call made for this user, oldest first."""
+        return audit.entries(self._shelf)
 
     def as_retriever(self, top_k: int = 5, *, include_messages: bool = False) -> BaseRetriever:
         """A LangChain retriever of this user's facts, followed by their messages if asked."""

@@ -1,15 +1,15 @@
 """The store that holds every user's long-term memory."""
 
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from langchain_core.embeddings import Embeddings
-from langchain_qdrant import QdrantVectorStore
 from qdrant_client import QdrantClient
 
 from threadkeep.memory_store import pending, reindexing
 from threadkeep.memory_store.checks import checked_id
-from threadkeep.memory_store.collection import Cluster, Collection, connect
+from threadkeep.memory_store.collection import Cluster, Collection, Progress, connect
+from threadkeep.memory_store.documents import DOCUMENTS, Documents
 from threadkeep.memory_store.embedder import Embedder, LocalEmbeddings
 from threadkeep.memory_store.filters import INDEXES, of_anyone
 from threadkeep.memory_store.long_term import LongTermMemory
@@ -17,6 +17,9 @@ from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.removal import ClearThreads, Eraser
 from threadkeep.memory_store.shelf import Shelf
 from threadkeep.memory_store.worker import Worker
+
+if TYPE_CHECKING:
+    from langchain_qdrant import QdrantVectorStore
 
 COLLECTION = "long_term_memory"
 MESSAGES_PER_VISIT = 8
@@ -26,8 +29,10 @@ MESSAGES_PER_VISIT = 8
 class Memory:
     """Every user's long-term memory. Get one from `Memory.open`; it is safe to share between threads."""
 
-    def __init__(self, collection: Collection, *, owns_client: bool, mask_secrets: bool) -> None:
+    def __init__(self, collection: Collection, cluster: Cluster, *, owns_client: bool, mask_secrets: bool) -> None:
         self._collection, self._owns_client, self._mask = collection, owns_client, mask_secrets
+        self._cluster = cluster
+        self._library = Collection(collection.client, DOCUMENTS, collection.embedder)
         self._eraser = Eraser(collection)
         self._decide: pending.Decide | None = None
         self._worker: Worker | None = None
@@ -44,10 +49,11 @@ class Memory:
         replicas: int | None = None,
     ) -> Self:
         """Open the store in a folder, at a Qdrant URL or behind a client of yours, creating it if need be."""
-        memory = cls._connect(location, embeddings, api_key, mask_secrets)
+        memory = cls._connect(location, embeddings, api_key, Cluster(shards, replicas), mask_secrets)
         try:
-            reindexing.finish_reindex(memory._collection, Cluster(shards, replicas))
-            memory._collection.prepare(INDEXES, Cluster(shards, replicas))
+            for collection in (memory._collection, memory._library):
+                reindexing.finish_reindex(collection, memory._cluster)
+            memory._collection.prepare(INDEXES, memory._cluster)
             memory._eraser.resume()
         except BaseException:
             memory.close()
@@ -63,17 +69,25 @@ class Memory:
         api_key: str | None = None,
         shards: int | None = None,
         replicas: int | None = None,
-        progress: reindexing.Progress | None = None,
+        progress: Progress | None = None,
     ) -> None:
         """Embed a whole store again with `embeddings`. Nothing else may be using it. A crash loses nothing."""
-        with cls._connect(location, embeddings, api_key, mask_secrets=False) as memory:
-            reindexing.reindex(memory._collection, Cluster(shards, replicas), progress)
+        with cls._connect(location, embeddings, api_key, Cluster(shards, replicas), mask_secrets=False) as memory:
+            for collection in (memory._collection, memory._library):
+                reindexing.reindex(collection, memory._cluster, progress)
 
     @property
-    def vector_store(self) -> QdrantVectorStore:
+    def vector_store(self) -> "QdrantVectorStore":
         """The collection as a LangChain vector store. It spans all users: filter on `metadata.user_id`."""
+        from langchain_qdrant import QdrantVectorStore
+
         client, embedder = self._collection.client, self._collection.embedder
         return QdrantVectorStore(client, COLLECTION, embedder, validate_collection_config=False)
+
+    @property
+    def documents(self) -> Documents:
+        """Public documents, to index and to retrieve from. They have their own collection."""
+        return Documents(self._library, self._cluster, mask=self._mask)
 
     def user(self, user_id: str) -> LongTermMemory:
         return LongTermMemory(self._shelf(checked_id(user_id, "user id")), self._eraser, self._wake)
@@ -93,14 +107,15 @@ class Memory:
             for shelf in map(self._shelf, self.backlog()):
                 if retry_failed:
                     pending.revive_failed(shelf)
-                pending.work_off(shelf, self._decide, patient=False)
+                for message in shelf.all(Message, status="pending"):
+                    pending.attempt(shelf, message, self._decide)
         return [message for messages in self.backlog().values() for message in messages]
 
     def close(self) -> None:
         """Pending extraction is not waited for: it stays in the store. Call `flush` first to finish it."""
         if self._worker:
-            self._worker.stop()
-            self._worker = None
+            worker, self._worker = self._worker, None
+            worker.stop()
         if self._owns_client:
             self._owns_client = False
             self._collection.client.close()
@@ -113,12 +128,20 @@ class Memory:
 
     @classmethod
     def _connect(
-        cls, location: str | Path | QdrantClient, embeddings: Embeddings | None, api_key: str | None, mask_secrets: bool
+        cls,
+        location: str | Path | QdrantClient,
+        embeddings: Embeddings | None,
+        api_key: str | None,
+        cluster: Cluster,
+        mask_secrets: bool,
     ) -> Self:
         client = connect(location, api_key) if isinstance(location, str | Path) else location
         embedder = Embedder(LocalEmbeddings() if embeddings is None else embeddings)
         return cls(
-            Collection(client, COLLECTION, embedder), owns_client=client is not location, mask_secrets=mask_secrets
+            Collection(client, COLLECTION, embedder),
+            cluster,
+            owns_client=client is not location,
+            mask_secrets=mask_secrets,
         )
 
     def _extract_with(self, decide: pending.Decide, *, background: bool) -> None:
@@ -135,8 +158,11 @@ class Memory:
 
     def _serve(self, user_id: str) -> float | None:
         assert self._decide
-        pending.work_off(self._shelf(user_id), self._decide, limit=MESSAGES_PER_VISIT)
-        return pending.seconds_until_due(self._shelf(user_id))
+        shelf = self._shelf(user_id)
+        for message in pending.due(shelf)[:MESSAGES_PER_VISIT]:
+            if self._worker:  # not closing
+                pending.attempt(shelf, message, self._decide)
+        return pending.seconds_until_due(shelf)
 
     def _shelf(self, user_id: str) -> Shelf:
         return Shelf(self._collection, user_id, mask=self._mask)

@@ -63,6 +63,12 @@ def append(shelf: Shelf, records: Sequence[Message], *, even_unindexed: bool = F
     return stored
 
 
+def keep_stats(shelf: Shelf, message: Message, stats: Mapping[str, Any]) -> None:
+    with shelf.lock:
+        if current := shelf.get(Message, [message.key]).get(message.key):
+            shelf.amend(replace(current, stats=stats))
+
+
 def index_stragglers(shelf: Shelf) -> None:
     with shelf.lock:
         shelf.put(shelf.all(Message, tags="unindexed"))
@@ -93,7 +99,8 @@ def _append_batch(shelf: Shelf, batch: Sequence[Message], even_unindexed: bool) 
         return [known[message.key] for message in batch]
 
 
-def preceding(shelf: Shelf, message: Message, count: int) -> list[Message]:
-    positions = range(max(0, message.position - count), message.position)
-    found = shelf.all(Message, thread_id=message.thread_id, position=positions) if positions else []
-    return sorted(found, key=lambda earlier: earlier.position)
+def stretch(shelf: Shelf, thread_id: str, start: int, end: int) -> list[Message]:
+    """The thread's messages from one position up to another."""
+    positions = range(max(0, start), end)
+    found = shelf.all(Message, thread_id=thread_id, position=positions) if positions else []
+    return sorted(found, key=lambda message: message.position)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from threadkeep.memory_store.facts import learn_from
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.messages import index_stragglers
-from threadkeep.memory_store.records import Decision, Message
+from threadkeep.memory_store.records import Decision, Learned, Message
 from threadkeep.memory_store.secrets import mask_secrets
 from threadkeep.memory_store.shelf import Shelf
 
@@ -25,12 +25,24 @@ def backlog(shelf: Shelf) -> list[Message]:
     return shelf.all(Message, status=["pending", "failed"])
 
 
-def work_off(shelf: Shelf, decide: Decide, *, limit: int | None = None, patient: bool = True) -> None:
-    """Try each pending message once, in order. If `patient`, pass over those still waiting out a failure."""
+def due(shelf: Shelf) -> list[Message]:
+    """The pending messages that are not waiting out a failure, in order."""
     now = datetime.now(UTC)
-    waiting = shelf.all(Message, status="pending")
-    for message in [m for m in waiting if not (patient and m.retry_at and m.retry_at > now)][:limit]:
-        _attempt(shelf, message, decide)
+    return [m for m in shelf.all(Message, status="pending") if not (m.retry_at and m.retry_at > now)]
+
+
+def attempt(shelf: Shelf, queued: Message, decide: Decide) -> Learned:
+    """Extract one message. A failure is recorded on it, not raised."""
+    with deciding(shelf):
+        message = shelf.get(Message, [queued.key]).get(queued.key)
+        if message is None or (message.extraction, message.attempts) != ("pending", queued.attempts):
+            return Learned()  # someone else got to it first
+        try:
+            index_stragglers(shelf)
+            return learn_from(shelf, message, decide(shelf.user_id, message) if message.role == "user" else [])
+        except Exception as error:  # noqa: BLE001 - models and plug-ins can raise anything
+            record_failure(shelf, message, error)
+            return Learned()
 
 
 def seconds_until_due(shelf: Shelf) -> float | None:
@@ -61,15 +73,3 @@ def revive_failed(shelf: Shelf) -> None:
 
 def describe(error: BaseException) -> str:
     return mask_secrets(" ".join(f"{type(error).__name__}: {error}".split())[:300].encode(errors="replace").decode())
-
-
-def _attempt(shelf: Shelf, queued: Message, decide: Decide) -> None:
-    with deciding(shelf):
-        message = shelf.get(Message, [queued.key]).get(queued.key)
-        if message is None or (message.extraction, message.attempts) != ("pending", queued.attempts):
-            return  # someone else got to it first
-        try:
-            index_stragglers(shelf)
-            learn_from(shelf, message, decide(shelf.user_id, message) if message.role == "user" else [])
-        except Exception as error:  # noqa: BLE001 - models and plug-ins can raise anything; it goes on the message
-            record_failure(shelf, message, error)

@@ -5,27 +5,24 @@ one dropped and filled again. Opening a store finishes that second half.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from qdrant_client import models
 
-from threadkeep.memory_store.collection import PAGE, Cluster, Collection, talking_to
-from threadkeep.memory_store.errors import StoreError
+from threadkeep.memory_store.collection import PAGE, Cluster, Collection, Progress, talking_to
+from threadkeep.memory_store.documents import document_points
 from threadkeep.memory_store.filters import INDEXES
 from threadkeep.memory_store.payloads import from_payload
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.shelf import Shelf
 
-Progress = Callable[[int, int], None]
-"""Called with how many records are done, and how many there are."""
-
 
 def reindex(collection: Collection, cluster: Cluster, progress: Progress | None) -> None:
     finish_reindex(collection, cluster)
     if not collection.exists():
-        raise StoreError("There is no store there to reindex.")
+        return
     collection.check_format()
     staging = _staging(collection)
     _drop(staging)
@@ -52,7 +49,9 @@ def finish_reindex(collection: Collection, cluster: Cluster) -> None:
         _drop(collection)
         collection.prepare(INDEXES, cluster)
         for page in _pages(staging.scan(with_vectors=True)):
-            collection.upsert([models.PointStruct(id=p.id, vector=p.vector or {}, payload=p.payload) for p in page])
+            collection.upsert(
+                [models.PointStruct(id=p.id, vector=cast(Any, p.vector or {}), payload=p.payload) for p in page]
+            )
         if collection.embedded:
             collection.embedded.flush()
     # An unfinished copy goes too: nothing would ever erase a user from it.
@@ -61,6 +60,7 @@ def finish_reindex(collection: Collection, cluster: Cluster) -> None:
 
 def _embed_again(page: list[models.Record], staging: Collection) -> None:
     records: dict[str, list[Fact | Message]] = defaultdict(list)
+    documents = []
     for point in page:
         payload: Any = point.payload or {}
         metadata = payload.get("metadata") or {}
@@ -68,10 +68,13 @@ def _embed_again(page: list[models.Record], staging: Collection) -> None:
             records[metadata["user_id"]].append(from_payload(Fact, payload))
         elif metadata.get("record") == "message":
             records[metadata["user_id"]].append(from_payload(Message, payload))
+        elif metadata.get("record") == "document":
+            documents.append(payload)
         elif not (metadata.get("record") and metadata.get("parent")):  # a note, or a point added through `vector_store`
             text = payload.get("page_content")
             vector: Any = {"": staging.embedder.embed_documents([text])[0]} if text else {}
             staging.upsert([models.PointStruct(id=point.id, vector=vector, payload=payload)])
+    staging.upsert(document_points(documents, staging.embedder))
     for user_id, theirs in records.items():
         Shelf(staging, user_id).add(theirs)
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from threadkeep.memory_store.audit import AUDIT, AUDIT_DETAILS
 from threadkeep.memory_store.checks import checked_time
 from threadkeep.memory_store.collection import Collection
 from threadkeep.memory_store.filters import of_anyone, of_user
@@ -12,6 +13,7 @@ from threadkeep.memory_store.learning import with_history
 from threadkeep.memory_store.payloads import from_payload, point_id
 from threadkeep.memory_store.records import Fact, Forgotten, Message, Note
 from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.summaries import SUMMARY
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +46,22 @@ def forget(
             replace(fact, quote=quote) for fact in kept if (quote := blank(fact.quote, statements, keep)) != fact.quote
         ]
         shelf.taint()
+        _forget_in_notes(shelf, {message.thread_id for message in messages}, statements, keep)
         shelf.put([*messages, *requoted])
         shelf.remove(gone)  # last, so that after a crash the same call can finish the job
     log.info("user %r: forgot %s and blanked %d messages", shelf.user_id, [fact.id for fact in gone], len(messages))
     return Forgotten(tuple(gone), len(messages))
+
+
+def _forget_in_notes(shelf: Shelf, threads: set[str], statements: Sequence[str], keep: Sequence[str]) -> None:
+    """A summary may say it in any words, so it goes whole; it is written again from the blanked messages."""
+    for note in shelf.all(Note, status=[SUMMARY, AUDIT]):
+        text = "\n".join(str(note.data.get(name, "")) for name in ("text", *AUDIT_DETAILS))
+        states_it = blank(text, statements, keep) != text
+        if note.topic == SUMMARY and (states_it or note.thread_id in threads):
+            shelf.remove([note])
+        elif states_it:
+            shelf.put_unindexed([replace(note, data={k: v for k, v in note.data.items() if k not in AUDIT_DETAILS})])
 
 
 class Eraser:
@@ -70,9 +84,9 @@ class Eraser:
             note = Note(key=ERASURE, topic=ERASURE, at=checked_time(None), data={"threads": sorted(threads)})
             shelf.put_unindexed([note])
             self._delete_records(shelf, note)
-        self._finish(shelf, note)
+        cleared = self._finish(shelf, note)
         log.info("erased user %r", shelf.user_id)
-        return [] if self._clearers else sorted(threads)
+        return [] if cleared and self._clearers else sorted(threads)
 
     def resume(self) -> None:
         """Go on with erasures that were cut short. Their threads wait until there is a way to clear them."""
@@ -92,12 +106,20 @@ class Eraser:
         self._collection.delete(of_user(shelf.user_id, except_points=[point_id(shelf.user_id, Note, note.key)]))
         shelf.put_unindexed([replace(note, data={**note.data, "records_gone": True})])
 
-    def _finish(self, shelf: Shelf, note: Note) -> None:
+    def _finish(self, shelf: Shelf, note: Note) -> bool:
+        """If a checkpointer fails, the note stays, and the next start tries again."""
+        cleared = True
         for clear_threads in list(self._clearers.values()):
-            clear_threads(shelf.user_id, note.data["threads"])
-        shelf.taint()
-        shelf.remove([note])
+            try:
+                clear_threads(shelf.user_id, note.data["threads"])
+            except Exception:
+                log.exception("could not clear the threads of user %r", shelf.user_id)
+                cleared = False
+        if cleared:
+            shelf.taint()
+            shelf.remove([note])
         self._scrub()
+        return cleared
 
     def _scrub(self) -> None:
         if self._collection.embedded:

@@ -70,6 +70,20 @@ def last_user_message(messages: Sequence[AnyMessage]) -> HumanMessage | None:
     return next((message for message in reversed(messages) if isinstance(message, HumanMessage)), None)
 
 
+def this_turn(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """What came after the last user message."""
+    return _after_last(messages, "human")
+
+
+def unanswered(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """What came after the assistant last spoke or acted."""
+    return _after_last(messages, "ai", "tool")
+
+
+def _after_last(messages: Sequence[AnyMessage], *types: str) -> list[AnyMessage]:
+    return list(messages[max((i + 1 for i, m in enumerate(messages) if m.type in types), default=0) :])
+
+
 def _newest(messages: list[AnyMessage], size: int) -> list[AnyMessage]:
     groups, question = in_groups(messages), last_user_message(messages)
     excess, kept = len(messages) - size, []

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from threadkeep.memory_store.checks import wording
-from threadkeep.memory_store.collection import FORMAT
+from threadkeep.memory_store.collection import FORMAT, Progress
 from threadkeep.memory_store.import_formats import Bundle, read_bundle
 from threadkeep.memory_store.kinds import guess_kinds
 from threadkeep.memory_store.lease import LEASE
 from threadkeep.memory_store.messages import BATCH, append
 from threadkeep.memory_store.payloads import to_json
 from threadkeep.memory_store.records import Fact, Message, Note
-from threadkeep.memory_store.reindexing import Progress
 from threadkeep.memory_store.removal import ERASURE
 from threadkeep.memory_store.shelf import Shelf
 

@@ -1,0 +1,54 @@
+"""The log of decisions on tool calls. It is also the ledger that keeps a call from running twice."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from threadkeep.memory_store.checks import clean
+from threadkeep.memory_store.records import Note
+from threadkeep.memory_store.shelf import Shelf
+
+AUDIT = "audit"
+AUDIT_DETAILS = ("args", "detail")
+"""The fields that may hold a user's words."""
+MAX_DETAIL_CHARS = 2_000
+
+
+@dataclass(frozen=True)
+class CallLog:
+    """The entries for one tool call: at most one for each event."""
+
+    shelf: Shelf
+    thread_id: str
+    key: str
+    tool: str
+    risk: str
+    args: Mapping[str, Any]
+    discreet: bool
+    """Record that things happened, but not with what words."""
+
+    def find(self, *events: str) -> Note | None:
+        """The entry for the first of these events that happened."""
+        notes = self.shelf.get(Note, (f"{self.key}:{event}" for event in events))
+        return next((notes[key] for event in events if (key := f"{self.key}:{event}") in notes), None)
+
+    def record(self, event: str, detail: str = "", **more: str) -> Note:
+        """An event that is already there keeps its first entry."""
+        data = {"event": event, "tool": self.tool, "risk": self.risk, "idempotency_key": self.key, **more}
+        if not self.discreet:
+            details = {"args": json.dumps(self.args, ensure_ascii=False, default=str), "detail": detail}
+            data |= {name: self.shelf.masked(clean(text[:MAX_DETAIL_CHARS])) for name, text in details.items()}
+        with self.shelf.lock:
+            if note := self.find(event):
+                return note
+            note = Note(
+                key=f"{self.key}:{event}", topic=AUDIT, thread_id=self.thread_id, at=datetime.now(UTC), data=data
+            )
+            self.shelf.put_unindexed([note])
+            return note
+
+
+def entries(shelf: Shelf) -> list[dict[str, Any]]:
+    return [{"at": n.at.isoformat(), "thread_id": n.thread_id, **n.data} for n in shelf.all(Note, status=AUDIT)]

@@ -1,0 +1,38 @@
+"""A thread's running summary. It is kept in the store, where forgetting and erasure can reach it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from threadkeep.memory_store.checks import clean
+from threadkeep.memory_store.records import Message, Note
+from threadkeep.memory_store.shelf import Shelf
+
+SUMMARY = "summary"
+
+
+@dataclass(frozen=True)
+class Summary:
+    text: str = ""
+    covers: int = 0
+    """How many of the thread's messages, from its start."""
+
+
+def read_summary(shelf: Shelf, thread_id: str) -> Summary:
+    note = shelf.get(Note, [_key(thread_id)]).get(_key(thread_id))
+    return Summary(**note.data) if note else Summary()
+
+
+def advance_summary(shelf: Shelf, old: Summary, text: str, folded: Sequence[Message]) -> None:
+    """Does nothing if what it was written from was forgotten or erased while the model wrote it."""
+    last = folded[-1]
+    with shelf.lock:
+        current = shelf.get(Message, (message.key for message in folded))
+        unchanged = all(message.key in current and current[message.key].text == message.text for message in folded)
+        if unchanged and read_summary(shelf, last.thread_id) == old:
+            data = {"text": shelf.masked(clean(text)), "covers": last.position + 1}
+            note = Note(key=_key(last.thread_id), topic=SUMMARY, thread_id=last.thread_id, at=last.at, data=data)
+            shelf.put_unindexed([note])
+
+
+def _key(thread_id: str) -> str:
+    return f"{SUMMARY}:{thread_id}"
