@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
 
+from langchain_core.documents import Document
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, BaseMessage
 
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Message
@@ -26,6 +27,13 @@ class Turn:
     window: Sequence[AnyMessage]
     """The thread's recent messages, oldest first, this turn's included."""
     mode: MemoryMode = "full"
+    instructions: str = ""
+    summary: str = ""
+    """Of the part of the thread that is before the window."""
+    unsummarized: Sequence[Message] = ()
+    """The messages between the summary and the window."""
+    notices: Sequence[str] = ()
+    """What the model must know for this reply, such as what was just forgotten."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +44,36 @@ class Recalled:
     """Pinned facts, standing instructions and safety facts: there whatever the question."""
     facts: Sequence[Fact] = ()
     messages: Sequence[Message] = ()
+    documents: Sequence[Document] = ()
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Something left out of a prompt, or shortened, to make it fit."""
+
+    what: Literal["tool_output", "document", "message", "fact", "history", "summary"]
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A request that fits the budget."""
+
+    messages: list[BaseMessage]
+    tokens: int
+    recalled: Recalled
+    """The part of what was recalled that is in it."""
+    cut: Sequence[Cut] = ()
 
 
 class Recall(Protocol):
     def __call__(self, turn: Turn, memory: LongTermMemory, /) -> Recalled: ...
+
+
+class Assemble(Protocol):
+    """Called again with less to place until the result fits the budget."""
+
+    def __call__(self, turn: Turn, recalled: Recalled, /) -> Sequence[BaseMessage]: ...
 
 
 class Extract(Protocol):

@@ -1,0 +1,44 @@
+"""The bounds that a turn keeps to."""
+
+from dataclasses import dataclass
+
+from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.nodes.tokens import CountTokens, estimate_tokens
+
+SHARE_OF_WINDOW = 0.4
+FALLBACK_BUDGET = 4_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    window: int = 20
+    """How many of the thread's messages the model sees. Older ones fold into a summary."""
+    max_prompt_tokens: int | None = None
+    """None is 40% of the model's window where that is known, else 4,000."""
+    keep_transcript: bool = False
+    """Leave every message in the thread, for a chat UI to show. The model still sees only the window."""
+    count_tokens: CountTokens = estimate_tokens
+    model_timeout: float = 120
+    """Seconds that a model may stay silent."""
+    model_retries: int = 2
+    """Further tries after a rate limit, a server error or a lost connection."""
+    documents: int = 4
+    tool_rounds: int = 10
+    tool_timeout: float = 30
+    max_tool_output_chars: int = 20_000
+    approval_timeout: float = 3_600
+    """Seconds until a risky call that nobody answered expires."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name in ("keep_transcript", "count_tokens") or (name, value) == ("max_prompt_tokens", None):
+                continue
+            if not isinstance(value, int | float) or value < 0 or (value == 0 and name != "model_retries"):
+                raise InvalidInputError(f"Limits.{name} must be a positive number, not {value!r}.")
+
+
+def budget_for(limits: Limits, llm: object) -> int:
+    if limits.max_prompt_tokens:
+        return limits.max_prompt_tokens
+    window = (getattr(llm, "profile", None) or {}).get("max_input_tokens")
+    return int(window * SHARE_OF_WINDOW) if window else FALLBACK_BUDGET
