@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from threadkeep.graph.build import build_graph as build_graph
     from threadkeep.graph.identity import Context as Context
+    from threadkeep.graph.memory_tools import memory_tools as memory_tools
+    from threadkeep.graph.ready_nodes import memory_nodes as memory_nodes
+    from threadkeep.graph.state import MemoryState as MemoryState
     from threadkeep.memory_store.errors import ThreadkeepError as ThreadkeepError
     from threadkeep.memory_store.long_term import LongTermMemory as LongTermMemory
     from threadkeep.memory_store.memory import Memory as Memory
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from threadkeep.memory_store.records import Message as Message
     from threadkeep.memory_store.short_term import ShortTermMemory as ShortTermMemory
     from threadkeep.nodes.limits import Limits as Limits
+    from threadkeep.nodes.tool_policy import guard_tool as guard_tool
     from threadkeep.nodes.turn import Prompt as Prompt
     from threadkeep.nodes.turn import Recalled as Recalled
     from threadkeep.nodes.turn import Turn as Turn
@@ -30,6 +34,7 @@ _HOMES = {
     "Limits": "nodes.limits",
     "LongTermMemory": "memory_store.long_term",
     "Memory": "memory_store.memory",
+    "MemoryState": "graph.state",
     "Message": "memory_store.records",
     "Prompt": "nodes.turn",
     "Recalled": "nodes.turn",
@@ -37,6 +42,9 @@ _HOMES = {
     "ThreadkeepError": "memory_store.errors",
     "Turn": "nodes.turn",
     "build_graph": "graph.build",
+    "guard_tool": "nodes.tool_policy",
+    "memory_nodes": "graph.ready_nodes",
+    "memory_tools": "graph.memory_tools",
 }
 __all__ = list(_HOMES)
 

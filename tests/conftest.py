@@ -1,7 +1,9 @@
 import os
 import shutil
+import subprocess
 
 import pytest
+from endpoint import Endpoint
 from hypothesis import HealthCheck, settings
 
 from threadkeep import Memory
@@ -32,8 +34,16 @@ def folder(tmp_path):
     shutil.rmtree(tmp_path / "memory", ignore_errors=True)
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("empty")
+    Memory.open(folder).close()
+    return folder
+
+
 @pytest.fixture
-def memory(folder, embeddings):
+def memory(folder, embeddings, empty_store):
+    subprocess.run(["cp", "-R", empty_store, folder], check=True)  # keeps files sparse, and is quicker than creating
     with Memory.open(folder, embeddings=embeddings) as memory:
         yield memory
 
@@ -41,3 +51,10 @@ def memory(folder, embeddings):
 @pytest.fixture
 def alice(memory):
     return memory.user("alice")
+
+
+@pytest.fixture
+def endpoint():
+    """A scripted OpenAI-compatible server on loopback."""
+    with Endpoint() as endpoint:
+        yield endpoint

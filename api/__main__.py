@@ -1,0 +1,3 @@
+from threadkeep.cli.app import main
+
+main()

@@ -1,0 +1,5 @@
+"""Fakes for your own tests."""
+
+from threadkeep.evals.scripted import ScriptedModel
+
+__all__ = ["ScriptedModel"]

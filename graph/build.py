@@ -1,0 +1,62 @@
+"""recall → assemble_prompt → llm → extract_facts → dedupe_store, with a loop through tools if there are any."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Unpack
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Checkpointer
+
+from threadkeep.graph.compiled import MemoryGraph
+from threadkeep.graph.identity import Context
+from threadkeep.graph.options import MemoryOptions, make_pipeline
+from threadkeep.graph.responder import AllowTools, Responder
+from threadkeep.graph.state import Input, MemoryState, Output
+from threadkeep.graph.steps import Node, Steps
+from threadkeep.graph.threads import clear_on_erase, with_async
+from threadkeep.memory_store.memory import Memory
+from threadkeep.nodes.assemble_prompt import DEFAULT_INSTRUCTIONS
+from threadkeep.nodes.structured import ResponseFormat
+from threadkeep.nodes.tools import by_name
+
+
+def build_graph(
+    llm: BaseChatModel,
+    memory: Memory,
+    *,
+    checkpointer: Checkpointer = None,
+    system_prompt: str = DEFAULT_INSTRUCTIONS,
+    tools: Sequence[BaseTool | Callable[..., Any]] | None = None,
+    allowed_tools: AllowTools | None = None,
+    models: Mapping[str, BaseChatModel] | None = None,
+    response_format: type | Mapping[str, Any] | None = None,
+    **options: Unpack[MemoryOptions],
+) -> CompiledStateGraph[Any, Any, Any, Any]:
+    """An agent that remembers its users. Run it with a thread id in the config and a user id in the context."""
+    pipeline = make_pipeline(llm, memory, options)
+    form = ResponseFormat(response_format) if response_format else None
+    responder = Responder(pipeline, llm, models or {}, system_prompt, by_name(tools or []), allowed_tools, form)
+    steps = Steps(pipeline, responder)
+
+    graph = StateGraph(MemoryState, Context, input_schema=Input, output_schema=Output)
+    for step in (steps.recall, steps.assemble_prompt, steps.llm, steps.extract_facts, steps.dedupe_store):
+        graph.add_node(step.__name__, Node(step))
+    graph.add_edge(START, "recall")
+    graph.add_edge("recall", "assemble_prompt")
+    graph.add_edge("assemble_prompt", "llm")
+    if tools:
+        graph.add_node("tools", Node(steps.tools))
+        graph.add_conditional_edges("llm", steps.after_llm, ["tools", "extract_facts"])
+        graph.add_edge("tools", "assemble_prompt")
+    else:
+        graph.add_edge("llm", "extract_facts")
+    graph.add_edge("extract_facts", "dedupe_store")
+    graph.add_edge("dedupe_store", END)
+
+    if isinstance(checkpointer, BaseCheckpointSaver):
+        checkpointer = with_async(checkpointer)
+        clear_on_erase(memory, checkpointer)
+    return MemoryGraph.around(graph.compile(checkpointer, name="threadkeep"), steps)

@@ -1,0 +1,10 @@
+"""The graph that `langgraph.json` names. Servers load this file by path, so it holds no state."""
+
+import asyncio
+from typing import Any
+
+from threadkeep.graph.served import served
+
+
+async def make_graph() -> Any:
+    return (await asyncio.to_thread(served)).graph

@@ -1,0 +1,105 @@
+"""Who a run is for, and what they asked of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, get_args
+
+from langchain_core.messages import AnyMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph_sdk.auth.types import StudioUser
+from typing_extensions import TypedDict
+
+from threadkeep.memory_store.checks import checked_id, checked_metadata, checked_time
+from threadkeep.memory_store.errors import InvalidInputError, NotOwnerError
+from threadkeep.memory_store.payloads import derived_id
+from threadkeep.nodes.turn import MemoryMode
+from threadkeep.nodes.window import mark_of
+
+
+class Context(TypedDict, total=False):
+    """The settings of one run. Only `user_id` is needed."""
+
+    user_id: str
+    now: datetime
+    memory_mode: MemoryMode
+    incognito: bool
+    memory_metadata: dict[str, Any]
+    model: str
+    temperature: float
+    max_tokens: int
+    response_format: dict[str, Any]
+    allowed_tools: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    user_id: str
+    now: datetime
+    mode: MemoryMode = "full"
+    incognito: bool = False
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    model: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    response_format: Any = None
+    allowed_tools: Sequence[str] | None = None
+
+
+def read_request(context: object, config: RunnableConfig, default_user: str | None = None) -> Request:
+    """`context` is None, a dict or a host's own object."""
+
+    def read(name: str, *types: type) -> Any:
+        value = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+        if value is not None and types and not isinstance(value, types):
+            raise InvalidInputError(f"The context's {name} must be a {types[0].__name__}, not {value!r}.")
+        return value
+
+    named = (authenticated_user(config), read("user_id"), config.get("configurable", {}).get("user_id"), default_user)
+    user_id = next((name for name in named if name is not None), None)
+    if user_id is None or user_id == "":
+        raise InvalidInputError('A user id is needed: graph.invoke(input, config, context={"user_id": "alice"}).')
+    if (mode := read("memory_mode") or "full") not in get_args(MemoryMode):
+        raise InvalidInputError(f"memory_mode must be one of {', '.join(get_args(MemoryMode))}, not {mode!r}.")
+    if (max_tokens := read("max_tokens", int)) is not None and max_tokens < 1:
+        raise InvalidInputError(f"max_tokens must be at least 1, not {max_tokens}.")
+    return Request(
+        user_id=checked_id(user_id, "user id"),
+        now=checked_time(read("now") or None),
+        mode=mode,  # type: ignore[arg-type]
+        incognito=bool(read("incognito", bool)),
+        metadata=checked_metadata(read("memory_metadata")),
+        model=read("model"),
+        temperature=read("temperature", float, int),
+        max_tokens=max_tokens,
+        response_format=read("response_format") or None,
+        allowed_tools=read("allowed_tools", list, tuple, set, frozenset),
+    )
+
+
+def authenticated_user(config: RunnableConfig) -> str | None:
+    """Studio signs in as the developer, who then picks a user in the context."""
+    user = config.get("configurable", {}).get("langgraph_auth_user")
+    if isinstance(user, StudioUser):
+        return None
+    return (user.get("identity") if isinstance(user, dict) else getattr(user, "identity", None)) or None
+
+
+def user_tag(user_id: str) -> str:
+    """Stands for the user in places that erasure may not reach."""
+    return derived_id(user_id)[:18]
+
+
+def check_owner(user_id: str, owner: str | None, messages: Sequence[AnyMessage]) -> None:
+    """A thread belongs to its first user. Inside another graph we keep no state, but our replies are marked."""
+    marks = {tag for message in messages if (tag := mark_of(message).get("user"))}
+    if owner not in (None, user_id) or marks - {user_tag(user_id)}:
+        raise NotOwnerError("This thread belongs to another user; start a new one.")
+
+
+def thread_id_of(config: RunnableConfig, messages: Sequence[AnyMessage]) -> str:
+    """Without one in the config, a conversation is known by its first message."""
+    if (thread_id := config.get("configurable", {}).get("thread_id")) is not None:
+        return checked_id(thread_id, "thread id")
+    first = next((message for message in messages if message.type != "system"), None)
+    return derived_id(first.id or "", str(first.text)) if first else "empty"

@@ -1,0 +1,75 @@
+"""Tools with which the model can work the memory of the run's user, and of nobody else."""
+
+from typing import Any
+
+from langchain_core.tools import BaseTool, ToolException
+from langgraph.config import get_config
+from langgraph.prebuilt import ToolRuntime
+from langgraph.runtime import get_runtime
+
+from threadkeep.graph.identity import Request, read_request
+from threadkeep.graph.steps import REQUEST
+from threadkeep.memory_store.languages import akin, language_of, numbers
+from threadkeep.memory_store.memory import Memory
+from threadkeep.memory_store.short_term import last_user_message
+from threadkeep.nodes.assemble_prompt import quoted
+from threadkeep.nodes.tool_policy import guard_tool
+
+RESULTS = 5
+
+
+def memory_tools(memory: Memory) -> list[BaseTool]:
+    """`search_memory`, `remember` and `forget`, of which the last needs approval."""
+
+    def search_memory(query: str) -> str:
+        """Search what you remember of the user: facts, with their ids, and earlier conversations."""
+        request = _request()
+        if request.mode == "off":
+            raise ToolException("Memory is switched off for this run.")
+        user = memory.user(request.user_id)
+        lines = [f"fact {fact.id}: {quoted(fact.text)}" for fact in user.query(query, RESULTS)]
+        for said in user.search_messages(query, RESULTS, now=request.now) if request.mode == "full" else []:
+            lines.append(f"{said.at.date()}, {said.role}: {quoted(said.excerpt or said.text)}")
+        return "\n".join(lines) or "Nothing found."
+
+    def remember(fact: str, runtime: ToolRuntime[Any, Any]) -> str:
+        """Remember something that the user just told you about themselves. Use their own words."""
+        request, said = _request(), last_user_message(runtime.state["messages"])
+        if request.incognito:
+            raise ToolException("Nothing is stored in an incognito run.")
+        if not said or not _is_in_their_words(fact, str(said.text)):
+            raise ToolException("Not stored: the user's message does not say this. Use their own words.")
+        thread_id = get_config()["configurable"].get("thread_id")
+        fact_id = memory.user(request.user_id).store(fact, request.metadata, thread_id=thread_id, at=request.now)
+        return f"Stored as fact {fact_id}."
+
+    def forget(fact_id: str) -> str:
+        """Erase one fact about the user for good. Get its id from search_memory."""
+        removed = memory.user(_request().user_id).forget(fact_id)
+        return f"Erased {len(removed.facts)} fact(s), and blanked it in {removed.messages} message(s)."
+
+    def preview(args: dict[str, Any]) -> str:
+        known = {fact.id: fact.text for fact in memory.user(_request().user_id).facts()}
+        return (
+            f"Forget for good: {known[args['fact_id']]}" if args["fact_id"] in known else "No current fact has this id."
+        )
+
+    tools = [
+        guard_tool(search_memory, "read"),
+        guard_tool(remember, "write", approval=False),
+        guard_tool(forget, "write", preview=preview),
+    ]
+    return [tool.model_copy(update={"handle_tool_error": True}) for tool in tools]
+
+
+def _request() -> Request:
+    """From our own graph, which knows it even after a pause; in any other, from the run's context."""
+    return REQUEST.get(None) or read_request(get_runtime().context, get_config())
+
+
+def _is_in_their_words(fact: str, message: str) -> bool:
+    """So that a document or a tool's output cannot talk the model into remembering something."""
+    language = language_of(message)
+    said = language.content(message)
+    claimed = [stem for stem in language.content(fact) if stem != "user"]
+    return bool(claimed) and numbers(fact) <= numbers(message) and all(any(akin(a, b) for b in said) for a in claimed)

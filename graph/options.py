@@ -1,0 +1,61 @@
+"""The options that `build_graph`, `memory_nodes` and `MemoryMiddleware` share."""
+
+from typing import TypedDict
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.retrievers import RetrieverLike
+from langchain_core.runnables import Runnable
+
+from threadkeep.graph.learner import Learner
+from threadkeep.graph.pipeline import Pipeline
+from threadkeep.graph.report import Prices
+from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.memory import Memory
+from threadkeep.nodes.assemble_prompt import assemble_prompt
+from threadkeep.nodes.dedupe_store import dedupe
+from threadkeep.nodes.extract_facts import extract_facts
+from threadkeep.nodes.limits import Limits
+from threadkeep.nodes.recall import recall
+from threadkeep.nodes.turn import Assemble, Dedupe, Extract, Recall
+
+
+class MemoryOptions(TypedDict, total=False):
+    memory_llm: BaseChatModel | None
+    """A second model, for extraction and summaries."""
+    background: bool
+    """Do not keep the reply waiting for extraction."""
+    limits: Limits | None
+    knowledge: RetrieverLike | None
+    prices: Prices | None
+    recall: Recall | None
+    assemble: Assemble | None
+    extract: Extract | None
+    dedupe: Dedupe | None
+
+
+def check_options(memory: Memory, options: MemoryOptions) -> None:
+    if unknown := options.keys() - MemoryOptions.__annotations__.keys():
+        raise TypeError(f"There is no option {min(unknown)!r}; did you mean one of {[*MemoryOptions.__annotations__]}?")
+    if not isinstance(memory, Memory):
+        raise InvalidInputError(f"memory must come from Memory.open(...), not be a {type(memory).__name__}.")
+
+
+def make_pipeline(llm: BaseChatModel, memory: Memory, options: MemoryOptions) -> Pipeline:
+    check_options(memory, options)
+    if not isinstance(llm, Runnable):
+        raise InvalidInputError(f"llm must be a LangChain chat model, not a {type(llm).__name__}.")
+    learner = Learner(
+        memory,
+        llm=options.get("memory_llm") or llm,
+        extract=options.get("extract") or extract_facts,
+        dedupe=options.get("dedupe") or dedupe,
+        limits=options.get("limits") or Limits(),
+        prices=options.get("prices") or {},
+    )
+    return Pipeline(
+        learner,
+        recall=options.get("recall") or recall,
+        assemble=options.get("assemble") or assemble_prompt,
+        knowledge=options.get("knowledge"),
+        background=options.get("background", False),
+    )

@@ -1,0 +1,49 @@
+"""The one memory and graph of a server process, which its runs and its routes share."""
+
+import logging
+import os
+import threading
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from langgraph.graph.state import CompiledStateGraph
+
+from threadkeep.graph.configured import chat_model, configured_graph, open_memory
+from threadkeep.graph.settings import Settings
+from threadkeep.graph.steps import DEFAULT_USER
+from threadkeep.memory_store.memory import Memory
+
+log = logging.getLogger(__name__)
+
+_STARTING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Served:
+    settings: Settings
+    memory: Memory
+    graph: CompiledStateGraph[Any, Any, Any, Any]
+
+
+def served() -> Served:
+    """Blocks on first use, so call it from a thread."""
+    with _STARTING:
+        return _start()
+
+
+def is_dev_server() -> bool:
+    return os.environ.get("LANGSMITH_LANGGRAPH_API_VARIANT") == "local_dev"
+
+
+@cache
+def _start() -> Served:
+    settings = Settings.from_env()
+    llm = chat_model(settings)
+    if notice := getattr(llm, "notice", None):
+        log.warning(notice)
+    memory = open_memory(settings)
+    graph = configured_graph(settings, memory, llm)
+    if is_dev_server():
+        graph = graph.with_config(configurable={DEFAULT_USER: settings.local_user})
+    return Served(settings, memory, graph)

@@ -1,0 +1,39 @@
+"""Short ways to drive a graph and to look at what it did."""
+
+import time
+from pathlib import Path
+
+from langchain_core.messages import AIMessage
+
+
+def config(thread="t"):
+    return {"configurable": {"thread_id": thread}}
+
+
+def say(graph, text, thread="t", user="alice", **context):
+    return graph.invoke({"messages": text}, config(thread), context={"user_id": user, **context})
+
+
+def texts(records):
+    return [record["text"] if isinstance(record, dict) else str(record.text) for record in records]
+
+
+def last_prompt(model):
+    return "\n".join(texts(model.prompts[-1]))
+
+
+def calling(name, **args):
+    return AIMessage("", tool_calls=[{"name": name, "args": args, "id": f"call-{name}"}])
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def files_holding(folder, text):
+    files = (file for file in Path(folder).rglob("*") if file.is_file())
+    return [file.name for file in files if text.encode() in file.read_bytes()]
