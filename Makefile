@@ -1,0 +1,41 @@
+# Every target sets up .venv first. On Linux, CPU=1 installs PyTorch without its several GB of CUDA.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo chat studio test lint demo-docker setup requirements
+
+demo: $(READY)
+	$(BIN)/threadkeep demo
+
+chat: $(READY)
+	$(BIN)/threadkeep chat
+
+studio: $(READY)
+	LANGGRAPH_CLI_NO_ANALYTICS=1 $(BIN)/langgraph dev
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	cd .typing && ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache
+
+demo-docker: $(READY)
+	docker compose up --detach --wait qdrant
+	$(BIN)/threadkeep demo --store http://127.0.0.1:6333
+
+setup: $(READY)
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+ifeq ($(CPU),1)
+	$(BIN)/pip install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu $$(grep '^torch==' requirements.txt)
+endif
+	@echo "Installing into .venv. The first time takes a few minutes."
+	$(BIN)/pip install --quiet --requirement requirements.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@

@@ -1,0 +1,56 @@
+"""The command and its subcommands."""
+
+import logging
+import os
+from typing import Annotated
+
+import typer
+from dotenv import load_dotenv
+
+from threadkeep.cli import conversation, data, demo, doctor, eval_replay, facts, upkeep
+from threadkeep.cli.failures import PlainErrors
+
+app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+evals = typer.Typer(no_args_is_help=True)
+
+_PANELS = {
+    "Talk": [conversation.chat, conversation.ask, conversation.approve, conversation.reject, demo.demo],
+    "Facts": [
+        facts.facts, facts.search, facts.history, facts.remember, facts.edit, facts.pin, facts.restore, facts.forget,
+    ],
+    "Your data": [data.export, data.import_, data.erase, data.audit],
+    "Upkeep": [doctor.doctor, upkeep.status, upkeep.stats, upkeep.index, upkeep.reindex],
+}  # fmt: skip
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)  # type: ignore[type-var]
+evals.command()(eval_replay.replay)
+app.add_typer(evals, name="eval", help="Measure what is remembered, and how fast.", rich_help_panel="Upkeep")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(version("threadkeep"))
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """An assistant that remembers you. Settings come from the environment and from ./.env."""
+    load_dotenv(".env", encoding="utf-8-sig")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    logger = logging.getLogger("threadkeep")
+    if level := logging.getLevelNamesMapping().get(os.environ.get("THREADKEEP_LOG", "").upper()):
+        logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+        logger.setLevel(level)
+    else:  # failures are reported in words instead
+        logger.addHandler(logging.NullHandler())
+
+
+def main() -> None:
+    app(prog_name="threadkeep")

@@ -1,0 +1,89 @@
+"""The interactive chat."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import typer
+from langgraph.types import Command
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import WordCompleter
+
+from threadkeep.cli.agent import Agent, new_thread_id, show_approval, tell_of
+from threadkeep.cli.facts import print_facts
+from threadkeep.cli.failures import explain
+from threadkeep.cli.output import aside, complain, print_table, say
+
+COMMANDS = {
+    "/facts": "list what is known about you",
+    "/new": "start a new thread; long-term memory stays",
+    "/help": "show this list",
+    "/quit": "leave (or Ctrl-D); Ctrl-C stops a reply",
+}
+_RECAP = 4
+
+
+class ChatLoop:
+    def __init__(self, agent: Agent, thread_id: str, context: Mapping[str, Any]) -> None:
+        self._agent, self._thread_id, self._context = agent, thread_id, context
+        # Its history stays in memory: a history file would be a copy that erasure misses.
+        completer = WordCompleter(list(COMMANDS), sentence=True)
+        self._editor = (
+            PromptSession[str](completer=completer, complete_while_typing=False) if sys.stdin.isatty() else None
+        )
+
+    def run(self) -> None:
+        approval = self._agent.pending_approval(self._thread_id)
+        aside(f"Thread {self._thread_id}, as {self._agent.user_id}. /help lists the commands.")
+        for said in self._agent.memory.user(self._agent.user_id).messages(self._thread_id)[-_RECAP:]:
+            aside(f"{'> ' if said.role == 'user' else ''}{said.text[:300]}")
+        while True:
+            try:
+                given, approval = self._decision(approval) if approval else self._next_message(), None
+                if given is not None:
+                    approval = self._turn(given)
+            except KeyboardInterrupt:
+                approval = None
+            except EOFError:
+                return aside(f"To go on later: threadkeep chat --thread {self._thread_id}")
+
+    def _next_message(self) -> dict[str, str] | None:
+        match text := self._read("> "):
+            case "":
+                pass
+            case "/quit" | "/exit":
+                raise EOFError
+            case "/facts":
+                print_facts(self._agent.memory.user(self._agent.user_id).facts())
+            case "/new":
+                self._thread_id = new_thread_id()
+                aside(f"Thread {self._thread_id}.")
+            case "/help":
+                print_table(["Command", ""], COMMANDS.items(), "")
+            case _ if text.startswith("/") and text[1:].isalpha():
+                say(f"There is no command {text}; /help lists them.")
+            case _:
+                return {"messages": text}
+        return None
+
+    def _decision(self, approval: Mapping[str, Any]) -> Command[Any]:
+        show_approval(approval)
+        return Command(resume=self._read("Allow this? (y, or a reason not to) ") or "no")
+
+    def _turn(self, given: Any) -> dict[str, Any] | None:
+        try:
+            answer = self._agent.turn(given, self._thread_id, self._context, stream=True)
+        except KeyboardInterrupt:
+            aside("Stopped. Your message is kept.")
+            return None
+        except Exception as error:
+            complain(explain(error))
+            if not self._editor or getattr(error, "status_code", None) in (401, 403, 404):
+                raise typer.Exit(1) from error  # nobody is there to try again, or it would not help
+            return None
+        if answer.memory_report:
+            tell_of(answer.memory_report)
+        return answer.approval
+
+    def _read(self, prompt: str) -> str:
+        return (self._editor.prompt(prompt) if self._editor else input()).strip()

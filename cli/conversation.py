@@ -1,0 +1,104 @@
+"""Commands that talk to the agent."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from threadkeep.cli.options import AsJson, Store, User, read_settings
+from threadkeep.cli.output import aside, print_json
+from threadkeep.memory_store.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from threadkeep.cli.agent import Agent
+
+Thread = Annotated[str | None, typer.Option("--thread", "-t", help="Go on with this thread, or start it.")]
+PausedThread = Annotated[str, typer.Argument(help="The thread that is waiting.")]
+Incognito = Annotated[bool, typer.Option("--incognito", help="Add nothing to long-term memory.")]
+Mode = Annotated[str, typer.Option("--memory", help="What to recall: full, profile or off.")]
+
+WAITING_FOR_APPROVAL = 3
+"""The exit status of a turn that has paused."""
+
+
+def chat(
+    thread: Thread = None,
+    resume: Annotated[bool, typer.Option("--resume", "-r", help="Go on with your latest thread.")] = False,
+    incognito: Incognito = False,
+    memory: Mode = "full",
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Chat in the terminal."""
+    from threadkeep.cli.agent import new_thread_id, open_agent
+    from threadkeep.cli.chat_loop import ChatLoop
+
+    with open_agent(read_settings(user=user, store=store)) as agent:
+        if resume and not thread and (said := agent.memory.user(agent.user_id).messages()):
+            thread = said[-1].thread_id
+        ChatLoop(agent, thread or new_thread_id(), {"incognito": incognito, "memory_mode": memory}).run()
+
+
+def ask(
+    message: Annotated[str | None, typer.Argument(help="What to say. Default: standard input.")] = None,
+    thread: Thread = None,
+    as_json: AsJson = False,
+    incognito: Incognito = False,
+    memory: Mode = "full",
+    max_tokens: Annotated[int | None, typer.Option(min=1, help="The longest reply to allow.")] = None,
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Say one thing, and print the reply."""
+    from threadkeep.cli.agent import new_thread_id, open_agent
+
+    if message is None and sys.stdin.isatty():
+        raise InvalidInputError('Give a message, as in: threadkeep ask "What do I like to read?"')
+    text = sys.stdin.buffer.read().decode("utf-8-sig", "replace").strip() if message in (None, "-") else message
+    context = {"incognito": incognito, "memory_mode": memory, "max_tokens": max_tokens}
+    with open_agent(read_settings(user=user, store=store)) as agent:
+        _one_turn(agent, {"messages": text}, thread or new_thread_id(), context, as_json)
+
+
+def approve(thread: PausedThread, as_json: AsJson = False, user: User = None, store: Store = None) -> None:
+    """Let a paused tool call run."""
+    _decide(thread, {"type": "approve"}, as_json, user, store)
+
+
+def reject(
+    thread: PausedThread,
+    reason: Annotated[str, typer.Option(help="Passed on to the model.")] = "",
+    as_json: AsJson = False,
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Refuse a paused tool call."""
+    _decide(thread, {"type": "reject", "message": reason}, as_json, user, store)
+
+
+def _decide(thread: str, decision: dict[str, str], as_json: bool, user: str | None, store: str | None) -> None:
+    from langgraph.types import Command
+
+    from threadkeep.cli.agent import open_agent
+
+    with open_agent(read_settings(user=user, store=store)) as agent:
+        if not agent.pending_approval(thread):
+            raise InvalidInputError(f"Thread {thread!r} is not waiting for an approval.")
+        _one_turn(agent, Command(resume=decision), thread, {}, as_json)
+
+
+def _one_turn(agent: "Agent", given: Any, thread: str, context: dict[str, Any], as_json: bool) -> None:
+    from threadkeep.cli.agent import show_approval, tell_of
+
+    answer = agent.turn(given, thread, context, stream=not as_json)
+    if as_json:
+        print_json(answer)
+    elif answer.approval:
+        show_approval(answer.approval)
+        aside(f"Answer with `threadkeep approve {thread}` or `threadkeep reject {thread}`.")
+    elif answer.memory_report:
+        tell_of(answer.memory_report)
+    if answer.approval:
+        raise typer.Exit(WAITING_FOR_APPROVAL)
+    if (report := answer.memory_report) and report["pending"] and not report["failed"]:
+        agent.memory.flush()  # the background worker would not outlive this process

@@ -1,0 +1,78 @@
+"""Commands that move a user's data out, in and away."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from threadkeep.cli.options import AsJson, Store, User, open_store, open_user, read_settings
+from threadkeep.cli.output import aside, counted, print_json, print_table, progress_bar, safe, say, to_json
+from threadkeep.memory_store.errors import InvalidInputError, StoreError
+
+
+def export(
+    file: Annotated[Path | None, typer.Argument(help="Where to write. Default: standard output.")] = None,
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Write out everything held on a user, as JSON."""
+    with open_user(user, store) as memory:
+        data = memory.export()
+    if file is None:
+        return print_json(data)
+    file.touch(mode=0o600)
+    file.write_text(to_json(data), encoding="utf-8")
+    return aside(
+        f"Wrote {counted(len(data['facts']), 'fact')} and {counted(len(data['messages']), 'message')} to {file}."
+    )
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(help="An export, facts (text, CSV, mem0 JSON) or chats (JSON, JSON Lines).")],
+    extract: Annotated[
+        bool, typer.Option("--extract", help="Also learn facts, at up to 2 model calls a message.")
+    ] = False,
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Add a file to a user's memory. A second time adds nothing."""
+    with open_user(user, store) as memory, progress_bar("Importing") as progress:
+        done = memory.import_from(file, extract=extract, progress=progress)
+    added = f"{counted(done.facts, 'fact')} and {counted(done.messages, 'message')}"
+    say(f"Added {added}; {done.already_there} already there.")
+    if done.of_other_users:
+        aside(f"Left out {counted(done.of_other_users, 'row')} of other users.")
+    if extract:
+        aside("`threadkeep status --retry` extracts their facts now.")
+
+
+def erase(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Remove all of a user for good: facts, history, messages and threads."""
+    from threadkeep.graph.configured import open_threads
+    from threadkeep.graph.threads import clear_on_erase
+
+    settings = read_settings(user=user, store=store)
+    if not yes and not sys.stdin.isatty():
+        raise InvalidInputError("Erasing cannot be undone; pass --yes to go ahead.")
+    if not yes:
+        typer.confirm(safe(f"Erase everything held on {settings.local_user}? This cannot be undone."), abort=True)
+    with open_store(settings) as memory, open_threads(settings) as threads:
+        clear_on_erase(memory, threads)
+        if left := memory.user(settings.local_user).erase():
+            raise StoreError(f"The memory is erased, but {counted(len(left), 'thread')} could not be; run this again.")
+    say(f"Erased {settings.local_user}.")
+
+
+def audit(as_json: AsJson = False, user: User = None, store: Store = None) -> None:
+    """List every decision on a tool call."""
+    with open_user(user, store) as memory:
+        entries = memory.audit_log()
+    if as_json:
+        return print_json(entries)
+    rows = [[e["at"][:19], e["thread_id"], e["tool"], e["risk"], e["event"], e.get("args", "")] for e in entries]
+    return print_table(["At (UTC)", "Thread", "Tool", "Risk", "Event", "Arguments"], rows, "No tool has been called.")

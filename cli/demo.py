@@ -1,0 +1,116 @@
+"""Tell one process something, and ask another about it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+from uuid import uuid4
+
+import typer
+
+from threadkeep.cli.options import open_user
+from threadkeep.cli.output import aside, say
+from threadkeep.memory_store.errors import ThreadkeepError
+
+REPLY_TOKENS = 48
+"""The starter model writes about three a second."""
+
+
+@dataclass(frozen=True)
+class Script:
+    statement: str
+    question: str
+    topics: tuple[str, ...]
+    """Patterns that memory must bring back."""
+    judge_reply: bool
+    other_facts: tuple[str, ...] = ()
+
+
+SCRIPTS = {
+    "en": Script(
+        "I love science fiction and cyberpunk",
+        "What do I like to read?",
+        ("science.fiction|sci-?fi", "cyberpunk"),
+        True,
+    ),
+    "ru": Script(
+        "Я люблю научную фантастику и киберпанк",
+        "Что я люблю читать?",
+        ("фантастик", "киберпанк"),
+        judge_reply=False,  # the starter model does not speak Russian
+        other_facts=("Я работаю врачом", "Я живу в Казани", "У меня есть кошка", "По утрам я бегаю в парке"),
+    ),
+}
+
+
+def demo(
+    lang: Annotated[Literal["en", "ru"], typer.Option(help="The language to speak.")] = "en",
+    store: Annotated[str | None, typer.Option(help="Use this store, such as a Qdrant URL, not a scratch one.")] = None,
+) -> None:
+    """Watch memory survive a restart. It leaves your own memory alone."""
+    script, user = SCRIPTS[lang], f"demo-{uuid4().hex[:8]}"
+    with TemporaryDirectory(prefix="threadkeep-demo-") as scratch:
+        where = store or scratch
+        with open_user(user, where) as memory:
+            for fact in script.other_facts:
+                memory.store(fact)
+                say(f"Known already: {fact}", "dim")
+        try:
+            _play(script, user, where, Path(scratch))
+        finally:
+            if store:
+                with open_user(user, store) as memory:
+                    memory.erase()
+
+
+def _play(script: Script, user: str, store: str, scratch: Path) -> None:
+    told = _ask("First process", script.statement, user, store, scratch)
+    _expect(script, [fact["text"] for fact in told["memory_report"]["stored"]], "stored")
+    asked = _ask("Second process, new thread", script.question, user, store, scratch)
+    recalled = [entry["text"] for entry in asked["memory_report"]["recalled"] if entry["type"] == "fact"]
+    _expect(script, recalled, "recalled")
+    if script.other_facts:
+        with open_user(user, store) as memory:
+            ranked = memory.query(script.question, 1 + len(script.other_facts))
+        say("  Ranked:   " + "; ".join(f"{fact.text} ({fact.score:.2f})" for fact in ranked))
+        if ranked[0].text in script.other_facts:
+            raise ThreadkeepError("Memory failed: another fact ranked first.")
+    if script.judge_reply:
+        _expect(script, [asked["reply"]], "in the answer")
+    else:
+        aside("The fact reached the prompt. A good answer in this language needs a better model than the starter.")
+    say("\nMemory survived the restart.", "bold green")
+
+
+def _ask(title: str, message: str, user: str, store: str, scratch: Path) -> dict[str, Any]:
+    say(f"\n{title}", "bold")
+    say(f"  You:      {message}")
+    options = ["--json", "--user", user, "--store", store, "--max-tokens", str(REPLY_TOKENS)]
+    settings = {
+        "THREADKEEP_THREADS": str(scratch / "threads.sqlite"),
+        "THREADKEEP_BACKGROUND": "false",
+        "PYTHONUTF8": "1",
+    }
+    # -P keeps the working directory, and whatever modules an app has in it, off the path.
+    command = [sys.executable, "-P", "-m", "threadkeep", "ask", message, *options]
+    process = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, check=False)
+    if process.returncode:
+        raise typer.Exit(process.returncode)
+    answer = json.loads(process.stdout)
+    report = answer["memory_report"]
+    say("  Recalled: " + ("; ".join(f"{e['text']} ({e['type']})" for e in report["recalled"]) or "nothing"))
+    say(f"  Answered: {answer['reply']}", "cyan")
+    say("  Stored:   " + ("; ".join(fact["text"] for fact in report["stored"]) or "no fact"))
+    for failure in report["failed"]:
+        raise ThreadkeepError(f"Memory failed in {failure['step']}: {failure['error']}")
+    return answer
+
+
+def _expect(script: Script, texts: list[str], where: str) -> None:
+    if not all(re.search(topic, " ".join(texts), re.IGNORECASE) for topic in script.topics):
+        raise ThreadkeepError(f"Memory failed: “{script.statement}” was not {where}.")

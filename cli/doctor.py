@@ -1,0 +1,62 @@
+"""Is everything that the agent needs usable?"""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from threadkeep.cli.failures import explain
+from threadkeep.cli.options import Store, User, open_store, read_settings
+from threadkeep.cli.output import counted, say
+
+if TYPE_CHECKING:
+    from threadkeep.graph.settings import Settings
+
+
+def doctor(user: User = None, store: Store = None) -> None:
+    """Show the settings in force, and try the store, the embedder and the model."""
+    settings = read_settings(user=user, store=store)
+    for name, value in settings.in_force().items():
+        say(f"{name}={value}", "dim")
+    healthy = True
+    for name, check in {"store": _store, "threads": _threads, "embedder": _embedder, "model": _model}.items():
+        try:
+            say(f"ok      {name}: {check(settings)}", "green")
+        except Exception as error:  # noqa: BLE001 - one failure should not hide the next
+            say(f"FAILED  {name}: {explain(error)}", "red")
+            healthy = False
+    raise typer.Exit(0 if healthy else 1)
+
+
+def _store(settings: "Settings") -> str:
+    with open_store(settings) as memory:
+        mine = memory.user(settings.local_user)
+        return f"{counted(len(mine.facts()), 'fact')} and {counted(len(mine.backlog()), 'waiting message')} of yours"
+
+
+def _threads(settings: "Settings") -> str:
+    from threadkeep.graph.configured import open_threads
+
+    with open_threads(settings) as saver:
+        return type(saver).__name__
+
+
+def _embedder(settings: "Settings") -> str:
+    from threadkeep.memory_store.embedder import DEFAULT_MODEL, Embedder, LocalEmbeddings
+
+    name = settings.embedder or DEFAULT_MODEL
+    return f"{name}, {len(Embedder(LocalEmbeddings(name)).embed_query('Hello'))} dimensions"
+
+
+def _model(settings: "Settings") -> str:
+    from threadkeep.graph.configured import chat_model
+    from threadkeep.graph.starter import StarterModel
+
+    if isinstance(llm := chat_model(settings), StarterModel):
+        llm.check_room()
+        return llm.notice
+    from threadkeep.nodes.llm import with_settings
+
+    names = list(dict.fromkeys(filter(None, [settings.model, settings.memory_model])))
+    for name in names:
+        with_settings(chat_model(settings, name), None, 256).invoke("Reply with the word OK.")
+    return f"{' and '.join(names)} answered"

@@ -1,0 +1,113 @@
+"""Commands that show and change a user's facts."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from threadkeep.cli.options import AsJson, FactId, Store, User, open_user
+from threadkeep.cli.output import counted, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from threadkeep.memory_store.records import Fact, Message
+
+_SHOWN_CHARS = 200
+
+
+def facts(as_json: AsJson = False, user: User = None, store: Store = None) -> None:
+    """List what is known."""
+    with open_user(user, store) as memory:
+        (print_json if as_json else print_facts)(memory.facts())
+
+
+def search(
+    query: str,
+    top_k: Annotated[int, typer.Option("--top-k", "-k", help="How many facts, and how many messages.")] = 5,
+    explain: Annotated[bool, typer.Option("--explain", help="Show what each signal added to the rank.")] = False,
+    as_json: AsJson = False,
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Search facts and past messages."""
+    with open_user(user, store) as memory:
+        found_facts, messages = memory.query(query, top_k), memory.search_messages(query, top_k)
+    if as_json:
+        return print_json({"facts": found_facts, "messages": messages})
+    rows = [["fact", *_result(fact, fact.text, explain)] for fact in found_facts]
+    rows += [[said.name or said.role, *_result(said, said.excerpt or said.text, explain)] for said in messages]
+    return print_table(["From", "Score", "Date", "Text", *["Why"] * explain], rows, "Nothing found.")
+
+
+def history(as_json: AsJson = False, user: User = None, store: Store = None) -> None:
+    """List facts that were replaced."""
+    with open_user(user, store) as memory:
+        past, current = memory.history(), memory.facts()
+    if as_json:
+        return print_json(past)
+    texts = {fact.id: fact.text for fact in past + current}
+    rows = [
+        [f.id, f.at.date(), f.replaced_at and f.replaced_at.date(), f.text, texts.get(f.replaced_by or "", "")]
+        for f in past
+    ]
+    return print_table(["Id", "From", "Until", "Fact", "Replaced by"], rows, "No fact has been replaced.")
+
+
+def remember(
+    text: str,
+    pin: Annotated[bool, typer.Option("--pin", help="Put it in every prompt.")] = False,
+    kind: Annotated[str | None, typer.Option(help="profile, preference, instruction, safety, event or other.")] = None,
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Store a fact as you word it, and print its id."""
+    with open_user(user, store) as memory:
+        say(memory.store(text, kind=kind, pinned=pin))  # type: ignore[arg-type]
+
+
+def edit(fact_id: FactId, text: str, user: User = None, store: Store = None) -> None:
+    """Reword a fact. The old wording joins the history."""
+    with open_user(user, store) as memory:
+        print_facts([memory.edit(fact_id, text)])
+
+
+def pin(
+    fact_id: FactId,
+    off: Annotated[bool, typer.Option("--off", help="Unpin it.")] = False,
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Put a fact in every prompt, and keep chat from replacing it."""
+    with open_user(user, store) as memory:
+        print_facts([memory.pin(fact_id, not off)])
+
+
+def restore(
+    fact_id: FactId,
+    keep_both: Annotated[bool, typer.Option("--keep-both", help="Keep the fact that replaced it, too.")] = False,
+    user: User = None,
+    store: Store = None,
+) -> None:
+    """Make a replaced fact current again."""
+    with open_user(user, store) as memory:
+        print_facts([memory.restore(fact_id, keep_both=keep_both)])
+
+
+def forget(fact_id: FactId, user: User = None, store: Store = None) -> None:
+    """Remove a fact, its history and the sentences that state it."""
+    with open_user(user, store) as memory:
+        removed = memory.forget(fact_id)
+    for fact in removed.facts:
+        say(f"Forgot: {fact.text}")
+    say(f"Blanked it in {counted(removed.messages, 'message')}.")
+
+
+def print_facts(listed: Sequence["Fact"]) -> None:
+    rows = [[f.id, f.last_said_at.date(), f.kind + ", pinned" * f.pinned, f.mentions, f.text] for f in listed]
+    print_table(["Id", "Said", "Kind", "Times", "Fact"], rows, "No facts yet.")
+
+
+def _result(found: "Fact | Message", text: str, explain: bool) -> list[object]:
+    strongest = sorted(found.signals.items(), key=lambda signal: -abs(signal[1]))
+    why = ", ".join(f"{name} {weight:+.2f}" for name, weight in strongest if round(weight, 2))
+    shown = text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}…"
+    return [f"{found.score:.2f}", found.at.date(), shown, *[why] * explain]

@@ -1,0 +1,75 @@
+"""Writing to the terminal. Results go to standard output, and everything else to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: object) -> str:
+    """Text that cannot move the cursor, recolour the screen or turn itself around."""
+    return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def say(text: str, style: str = "") -> None:
+    out.print(safe(text), style=style, soft_wrap=True)
+
+
+def aside(text: str) -> None:
+    err.print(safe(text), style="dim", soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    err.print(safe(text), style="red", soft_wrap=True)
+
+
+def to_json(data: Any) -> str:
+    from pydantic_core import to_jsonable_python
+
+    text = json.dumps(data, ensure_ascii=False, indent=2, default=to_jsonable_python)
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
+
+
+def print_json(data: Any) -> None:
+    sys.stdout.write(to_json(data))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    """In a pipe, one tab-separated line for each row."""
+    cells = [[" ".join(safe(cell).split()) for cell in row] for row in rows]
+    if not cells:
+        aside(empty)
+    elif out.is_terminal:
+        table = Table(box=None, header_style="dim", pad_edge=False)
+        for index, name in enumerate(columns):
+            table.add_column(name, overflow="fold", no_wrap=all(len(row[index]) <= 16 for row in cells))
+        for row in cells:
+            table.add_row(*map(Text, row))
+        out.print(table)
+    else:
+        sys.stdout.writelines("\t".join(row) + "\n" for row in cells)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

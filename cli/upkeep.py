@@ -1,0 +1,89 @@
+"""Commands about the whole store."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from threadkeep.cli.options import AsJson, Store, open_store, read_settings
+from threadkeep.cli.output import aside, counted, print_json, print_table, progress_bar, say
+
+OneUser = Annotated[str | None, typer.Option("--user", "-u", help="Only this user. Default: everyone.")]
+
+
+def status(
+    retry: Annotated[bool, typer.Option("--retry", help="First try all pending and failed messages again.")] = False,
+    as_json: AsJson = False,
+    store: Store = None,
+) -> None:
+    """Show the messages whose facts are still to be extracted."""
+    settings = read_settings(store=store)
+    with open_store(settings) as memory:
+        if retry and memory.backlog():
+            from threadkeep.cli.agent import get_ready
+            from threadkeep.graph.configured import chat_model, configured_graph
+
+            get_ready(llm := chat_model(settings, settings.memory_model))
+            configured_graph(settings.model_copy(update={"background": False, "tools": None}), memory, llm)
+            memory.flush(retry_failed=True)
+        waiting = [(user_id, message) for user_id, messages in memory.backlog().items() for message in messages]
+    states = [message.extraction for _, message in waiting]
+    totals = {"pending": states.count("pending"), "failed": states.count("failed")}
+    if as_json:
+        print_json(totals | {"messages": [{"user_id": user_id, **vars(message)} for user_id, message in waiting]})
+    else:
+        say(f"{totals['pending']} pending, {totals['failed']} failed.")
+        rows = [[user, m.extraction, m.attempts, m.text[:60], m.error or ""] for user, m in waiting]
+        print_table(["User", "State", "Tries", "Message", "Last error"], rows, "Nothing is waiting.")
+    if retry and waiting:
+        raise typer.Exit(1)
+
+
+def stats(as_json: AsJson = False, user: OneUser = None, store: Store = None) -> None:
+    """Show time per step, tokens, cost, errors and how often recall found nothing."""
+    from threadkeep.evals.turn_stats import summarize_turns
+
+    with open_store(read_settings(store=store)) as memory:
+        users = memory.users() if user is None else [user]
+        summary = summarize_turns([m.stats for name in users for m in memory.user(name).messages() if m.stats])
+    if as_json:
+        return print_json(summary)
+    if not summary["turns"]:
+        return aside("No turns yet.")
+    tokens = summary["tokens"]
+    say(f"{counted(summary['turns'], 'turn')}; recall found nothing in {summary['empty_recall_rate']:.0%}.")
+    say(
+        f"Tokens{' (some estimated)' * summary['tokens_estimated']}:"
+        f" replies {tokens['prompt']:,} in, {tokens['completion']:,} out;"
+        f" memory {tokens['memory_prompt']:,} in, {tokens['memory_completion']:,} out,"
+        f" in {counted(tokens['memory_calls'], 'call')}."
+    )
+    if summary["cost"] is not None:
+        say(f"Cost: {summary['cost']:.4f}")
+    rows = [
+        [prefix + name, row["count"], f"{row['p50_ms']:,.0f}", f"{row['p95_ms']:,.0f}", row["errors"]]
+        for prefix, part in (("", "steps"), ("tool ", "tools"))
+        for name, row in summary[part].items()
+    ]
+    return print_table(["Step", "Runs", "p50 ms", "p95 ms", "Errors"], rows, "")
+
+
+def index(path: Annotated[Path, typer.Argument(help="A file or a folder.")], store: Store = None) -> None:
+    """Index text, Markdown and code, for answers with citations."""
+    with open_store(read_settings(store=store)) as memory, progress_bar("Indexing") as progress:
+        done = memory.documents.index(path, progress=progress)
+    say(f"Embedded {counted(done.embedded, 'file')}; {done.unchanged} unchanged, {done.removed} removed.")
+    if done.skipped:
+        names = ", ".join(done.skipped[:5]) + ", …" * (len(done.skipped) > 5)
+        aside(f"Skipped {counted(len(done.skipped), 'file')} as binary, unreadable or over 1 MB: {names}")
+
+
+def reindex(store: Store = None) -> None:
+    """Embed the whole store again with THREADKEEP_EMBEDDER. Stop all else that uses it first."""
+    from threadkeep.graph.configured import store_options
+    from threadkeep.memory_store.memory import Memory
+
+    settings = read_settings(store=store)
+    with progress_bar("Embedding") as progress:
+        Memory.reindex(settings.location, progress=progress, **store_options(settings))
+    say(f"The store now uses {settings.embedder or 'the default embedder'}.")
