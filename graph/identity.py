@@ -55,7 +55,7 @@ def read_request(context: object, config: RunnableConfig, default_user: str | No
             raise InvalidInputError(f"The context's {name} must be a {types[0].__name__}, not {value!r}.")
         return value
 
-    named = (authenticated_user(config), read("user_id"), config.get("configurable", {}).get("user_id"), default_user)
+    named = (authenticated_user(config), read("user_id"), default_user)
     user_id = next((name for name in named if name is not None), None)
     if user_id is None or user_id == "":
         raise InvalidInputError('A user id is needed: graph.invoke(input, config, context={"user_id": "alice"}).')
