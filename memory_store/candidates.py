@@ -1,27 +1,41 @@
-"""The messages worth ranking for a question, fetched in two round trips: matches, then what stands around them."""
+"""The messages worth ranking for a question, in three round trips.
 
-from collections.abc import Collection, Iterable, Sequence
+Scores are cheap and payloads are not. So the indexes give long lists of bare ids, then the best of those are read,
+and then the messages that stand around them.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from heapq import nlargest
 from typing import Any
 
+import regex
 from qdrant_client import models
 
 from threadkeep.memory_store import filters
 from threadkeep.memory_store.collection import KEYWORDS
-from threadkeep.memory_store.keywords import query_vector
+from threadkeep.memory_store.keywords import query_vector, words
 from threadkeep.memory_store.passages import Span
 from threadkeep.memory_store.payloads import Payload, point_id
+from threadkeep.memory_store.periods import Period
 from threadkeep.memory_store.question import Question
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.shelf import Shelf
 
-DEPTH = {"user": 50, "assistant": 20}
-"""How many points each index gives. The roles are searched apart, or long answers would crowd out the user's words."""
-PERIOD_DEPTH = 25
-SEEDS = 15
+DEPTH = 100
+"""How many of the user's points each index lists."""
+NARROW_DEPTH = 40
+"""The same for the assistant, a named speaker and a named period. Each has its own list, so none is crowded out."""
+ASSISTANT_SHARE = 0.6
+READ = 60
+SEEDS = 20
 """How many of the best matches bring their neighbours."""
-NEIGHBOURS = (-1, 1, 2)
+NEIGHBOURS = (-2, -1, 1, 2)
+MAX_NAMES = 6
+
+_CAPITALISED = regex.compile(r"\p{Lu}\w+")
 
 Place = tuple[str, int]
 """A thread and a position in it."""
@@ -31,45 +45,75 @@ Place = tuple[str, int]
 class Hit:
     """A message and its best scores, from any of its passages or from a fact that it stated."""
 
-    payload: Payload | None = None
+    payload: Payload = field(default_factory=dict)
     cosine: float = -1.0
+    """-1 if it is on no list."""
     bm25: float = 0.0
-    spans: dict[Span, float] = field(default_factory=dict)
-    """The passages that matched, and how well."""
+    span: Span | None = None
+    """The passage that matched best."""
 
     @property
     def metadata(self) -> dict[str, Any]:
-        return self.payload["metadata"] if self.payload else {}
+        return self.payload["metadata"]
 
     @property
     def passage(self) -> str:
-        """The passage that matched best."""
-        text = self.payload["page_content"] if self.payload else ""
-        return text[slice(*max(self.spans, key=self.spans.__getitem__))] if self.spans else text
+        text = self.payload["page_content"]
+        return text[slice(*self.span)] if self.span else text
+
+
+@dataclass(frozen=True)
+class _Scope:
+    where: models.Filter
+    depth: int
+    weight: float = 1.0
+
+
+class _Lists:
+    """What the indexes said of each point."""
+
+    def __init__(self) -> None:
+        self.cosine: dict[Any, float] = {}
+        self.bm25: dict[Any, float] = {}
+        self.promise: dict[Any, float] = defaultdict(float)
+
+    def add(self, points: Sequence[models.ScoredPoint], weight: float, *, by_keywords: bool) -> None:
+        if points:
+            floor = 0.0 if by_keywords else points[-1].score
+            scale = weight / max(points[0].score - floor, 1e-9)
+            scores = self.bm25 if by_keywords else self.cosine
+            for point in points:
+                scores[point.id] = point.score
+                self.promise[point.id] += (point.score - floor) * scale
 
 
 def gather(shelf: Shelf, question: Question, vector: list[float], top_k: int, hidden: Collection[str]) -> list[Hit]:
     """`hidden` holds the keys of messages to leave out."""
-    requests = _first_requests(shelf.user_id, question, vector, top_k, hidden)
-    hits: dict[str, Hit] = {}
-    places: dict[str, Place] = {}
-    strength: dict[str, float] = {}
-    for request, points in zip(requests, shelf.collection.query(*requests), strict=True):
-        for point, share in zip(points, _shares(points), strict=True):
-            for key in _note(hits, point, share, by_keywords=request.using == KEYWORDS):
-                strength[key] = strength.get(key, 0) + share
-                if place := _place(point):
-                    places[key] = place
+    lists = _list(shelf, question, vector, _scopes(shelf.user_id, question, top_k, hidden))
+    best = nlargest(max(READ, 2 * top_k), lists.promise, key=lists.promise.__getitem__)
+    points = sorted(shelf.collection.retrieve(best), key=lambda point: -lists.promise[point.id])
+    hits: dict[str, Hit] = defaultdict(Hit)
+    _credit(hits, points, lists)
 
-    seeds = (places[key] for key in nlargest(SEEDS, places, key=strength.__getitem__))
-    around = {(thread, position + step) for thread, position in seeds for step in NEIGHBOURS} - set(places.values())
-    unread = [key for key, hit in hits.items() if hit.payload is None and key not in hidden]
-    if around or unread:
-        where = filters.messages_at(shelf.user_id, around, [point_id(shelf.user_id, Message, key) for key in unread])
-        request = models.QueryRequest(query=vector, filter=where, limit=len(around) + len(unread), with_payload=True)
-        for point in shelf.collection.query(request)[0]:
-            _note(hits, point, 0.0, by_keywords=False)
+    unread = [point_id(shelf.user_id, Message, key) for key, hit in hits.items() if not hit.payload]
+    places = _around([(point.payload or {})["metadata"] for point in points])
+    if places or unread:
+        _credit(hits, list(shelf.collection.scan(filters.messages_at(shelf.user_id, places, unread))), lists)
     return [hit for key, hit in hits.items() if hit.payload and key not in hidden]
+
+
+def with_speakers(shelf: Shelf, question: Question) -> Question:
+    """Looks up its capitalised words among the names on stored messages. Most questions have none, and cost nothing."""
+    text = " ".join(question.texts)
+    capitalised = {word for name in _CAPITALISED.findall(text) for word in words(name)}
+    names = [word for word in question.topic if word in capitalised][:MAX_NAMES]
+    requests = [
+        models.QueryRequest(filter=filters.of_user(shelf.user_id, speaker=name), limit=1, with_payload=False)
+        for name in names
+    ]
+    found = shelf.collection.query(*requests) if names else []
+    speakers = [name for name, points in zip(names, found, strict=True) if points]
+    return question.about(speakers) if speakers else question
 
 
 def keyword_request(question: Question, where: models.Filter, corpus: models.Filter, limit: int) -> models.QueryRequest:
@@ -80,56 +124,61 @@ def keyword_request(question: Question, where: models.Filter, corpus: models.Fil
         filter=where,
         params=models.SearchParams(idf=models.IdfCorpusParams(corpus=corpus)),
         limit=limit,
-        with_payload=True,
+        with_payload=False,
     )
 
 
-def _first_requests(
-    user_id: str, question: Question, vector: list[float], top_k: int, hidden: Collection[str]
-) -> list[models.QueryRequest]:
+def time_to_tell(period: Period) -> timedelta:
+    """What happened in a period is often told after it, as "yesterday" or "last month"."""
+    return min(max(period.end - period.start, timedelta(days=7)), timedelta(days=31))
+
+
+def _scopes(user_id: str, question: Question, top_k: int, hidden: Collection[str]) -> list[_Scope]:
     hidden_points = [point_id(user_id, Message, key) for key in hidden]
-    everything = filters.of_user(user_id)
+
+    def where(**fields: Any) -> models.Filter:
+        return filters.of_user(user_id, except_points=hidden_points, except_parents=hidden, **fields)
+
     scopes = [
-        (filters.of_user(user_id, role=role, except_points=hidden_points, except_parents=hidden), max(depth, top_k))
-        for role, depth in DEPTH.items()
+        _Scope(where(role="user"), max(DEPTH, 2 * top_k)),
+        _Scope(
+            where(role="assistant"), max(NARROW_DEPTH, 2 * top_k), 1.0 if question.has("answers") else ASSISTANT_SHARE
+        ),
     ]
+    if question.speakers:
+        scopes.append(_Scope(where(speaker=question.speakers), NARROW_DEPTH))
     if period := question.period:
-        scopes.append((filters.of_user(user_id, between=(period.start, period.end)), PERIOD_DEPTH))
-    requests = []
-    for where, limit in scopes:
-        requests.append(models.QueryRequest(query=vector, filter=where, limit=limit, with_payload=True))
-        if question.keywords:
-            requests.append(keyword_request(question, where, everything, limit))
-    return requests
+        scopes.append(_Scope(where(between=(period.start, period.end + time_to_tell(period))), NARROW_DEPTH))
+    return scopes
 
 
-def _shares(points: Sequence[models.ScoredPoint]) -> list[float]:
-    """Scores from 1 for the best of a list to 0 for its last."""
-    if not points:
-        return []
-    best, last = points[0].score, points[-1].score
-    return [(point.score - last) / (best - last) if best > last else 1.0 for point in points]
+def _list(shelf: Shelf, question: Question, vector: list[float], scopes: Sequence[_Scope]) -> _Lists:
+    requests = [models.QueryRequest(query=vector, filter=s.where, limit=s.depth, with_payload=False) for s in scopes]
+    if question.keywords:
+        corpus = filters.of_user(shelf.user_id)
+        requests += [keyword_request(question, scope.where, corpus, scope.depth) for scope in scopes]
+    lists = _Lists()
+    for number, points in enumerate(shelf.collection.query(*requests)):
+        lists.add(points, scopes[number % len(scopes)].weight, by_keywords=number >= len(scopes))
+    return lists
 
 
-def _note(hits: dict[str, Hit], point: models.ScoredPoint, share: float, *, by_keywords: bool) -> Iterable[str]:
-    """Credit a point's score to the messages that it stands for, and return their keys."""
-    metadata = (point.payload or {})["metadata"]
-    record = metadata["record"]
-    keys = metadata["sources"] if record == "fact" else [metadata["parent" if record == "passage" else "key"]]
-    for key in keys:
-        hit = hits.setdefault(key, Hit())
-        if by_keywords:
-            hit.bm25 = max(hit.bm25, point.score)
-        else:
-            hit.cosine = max(hit.cosine, point.score)
-        if record == "message":
-            hit.payload = point.payload
-        if "span" in metadata:
-            span = tuple(metadata["span"])
-            hit.spans[span] = hit.spans.get(span, 0) + share
-    return keys
+def _credit(hits: dict[str, Hit], points: Sequence[models.Record], lists: _Lists) -> None:
+    """Give each point's scores to the messages that it stands for. The better points come first."""
+    for point in points:
+        payload = point.payload or {}
+        metadata = payload["metadata"]
+        record = metadata["record"]
+        for key in metadata["sources"] if record == "fact" else [metadata["parent" if record == "passage" else "key"]]:
+            hit = hits[key]
+            hit.cosine = max(hit.cosine, lists.cosine.get(point.id, -1.0))
+            hit.bm25 = max(hit.bm25, lists.bm25.get(point.id, 0.0))
+            hit.span = hit.span or metadata.get("span")
+            if record == "message":
+                hit.payload = payload
 
 
-def _place(point: models.ScoredPoint) -> Place | None:
-    metadata = (point.payload or {})["metadata"]
-    return (metadata["thread_id"], metadata["position"]) if "position" in metadata else None
+def _around(read: Sequence[dict[str, Any]]) -> set[Place]:
+    """The unread places beside the best points."""
+    places = [(metadata["thread_id"], metadata["position"]) for metadata in read if "position" in metadata]
+    return {(thread, position + step) for thread, position in places[:SEEDS] for step in NEIGHBOURS} - set(places)

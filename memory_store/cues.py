@@ -1,15 +1,18 @@
 """The word lists of cues.yaml, as patterns."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Literal
 
-import re
 import yaml
 
-from threadkeep.memory_store.keywords import is_unspaced, words
+from threadkeep.memory_store.keywords import fold, is_unspaced, words
 
-Cue = Literal["talk", "last_time", "formerly", "when", "answers", "refers_back", "liking", "dated", "lasting"]
+Cue = Literal[
+    "talk", "grammar", "last_time", "formerly", "when", "answers", "past", "refers_back", "liking", "dated",
+    "first_person", "lasting",
+]  # fmt: skip
 
 
 def plain(text: str) -> str:
@@ -18,22 +21,28 @@ def plain(text: str) -> str:
 
 
 def has(cue: Cue, plain_text: str) -> bool:
-    return bool(_pattern(cue).search(plain_text))
+    return bool(_pattern(cue, plain_text.isascii()).search(plain_text))
+
+
+def opens_with(cue: Cue, plain_text: str) -> bool:
+    return bool(_pattern(cue, plain_text.isascii()).match(plain_text))
+
+
+def count(cue: Cue, plain_text: str) -> int:
+    return len(_pattern(cue, plain_text.isascii()).findall(plain_text))
 
 
 def without(cue: Cue, plain_text: str) -> str:
-    return _pattern(cue).sub(" ", plain_text)
+    return _pattern(cue, plain_text.isascii()).sub(" ", plain_text)
 
 
 @cache
-def _pattern(cue: Cue) -> re.Pattern[str]:
-    entries = sorted((entry.strip() for entry in _lists()[cue].split(",")), key=len, reverse=True)
-    spaced = [
-        " ".join(words(part)[0] + (r"\w*" if part.endswith("*") else "") for part in entry.split())
-        for entry in entries
-        if not is_unspaced(entry)
-    ]
-    return re.compile("|".join([f" (?:{'|'.join(spaced)})(?= )", *filter(is_unspaced, entries)]))
+def _pattern(cue: Cue, ascii_only: bool) -> re.Pattern[str]:
+    """The pattern for ASCII text is much faster, since every match of it starts at a space."""
+    entries = sorted((fold(entry.strip()) for entry in _lists()[cue].split(",")), key=len, reverse=True)
+    entries = [entry for entry in entries if entry.isascii() or not ascii_only]
+    spaced = "|".join(entry.replace("*", r"\w*") for entry in entries if not is_unspaced(entry))
+    return re.compile("|".join([f" (?:{spaced})(?= )", *filter(is_unspaced, entries)]))
 
 
 @cache

@@ -16,6 +16,12 @@ talk: >-
   напомни, знаешь, чём, обо, про, обговорю*, розмовля*, знаєш,
   聊了, 聊过, 聊, 讨论, 谈了, 谈过, 说了, 说过, 提到, 记得, 知道, 了解, 关于, 话题, 話しました, 話した, について, 知って
 
+# In a question: grammar that languages.yaml leaves to be content, because it tells facts apart.
+grammar: >-
+  he, she, it, they, him, her, his, its, them, their, both, each, other, some, many, much, more, most, done, doing,
+  having, being, during, through, throughout, across, into, over, than, then, up, out, get, gets, getting, might,
+  different, various, specific, whose, whom, us, mir, mich, ihr, ihre, sein, seine, её, его, их, своего, свою
+
 # In a question: the thread before this one.
 last_time: >-
   last time, previous time, last conversation, previous conversation, last chat, previous chat, last session,
@@ -44,6 +50,10 @@ answers: >-
   você disse, samenvat*, podsumuj, итог*, резюм*, советовал*, посоветовал*, рекомендовал*, ты сказал*, ты говорил*,
   обсуждали, 总结, 你说, 你建议, 你推荐, まとめ
 
+# In a question: it is about what happened, and is no request for something new.
+past: >-
+  did, have i, was, were, had, habe ich, hatte, war, ai je, était, fue, был, была, было, были, 过
+
 # In a question: something named earlier in the thread.
 refers_back: >-
   he, she, it, they, him, her, his, its, them, their, that, those, there, the other, what about, how about,
@@ -64,6 +74,11 @@ dated: >-
   gestern, heute, letzte*, nächste*, woche*, monat*, jahr*, hier, demain, semaine*, mois, ayer, hoy, semana*, mes,
   ieri, oggi, settiman*, ontem, hoje, gisteren, vandaag, wczoraj, dzisiaj,
   вчера, сегодня, завтра, назад, недавно, недел*, месяц*, год, года, году, вчора, 昨天, 今天, 明天, 上周, 去年, 昨日, 先週
+
+# In a message: the speaker talks of themselves.
+first_person: >-
+  i, my, me, we, our, ich, mein*, wir, je, j, mon, mes, nous, yo, mi, mis, io, mio, mia, eu, meu, minha, ik, mijn,
+  mój, moja, я, мой, моя, мои, меня, мне, мы, мій, 我, 私
 
 # In a message: it is meant to hold from now on.
 lasting: >-

@@ -6,12 +6,12 @@ from qdrant_client import models
 
 from threadkeep.memory_store.collection import DENSE, KEYWORDS
 from threadkeep.memory_store.embedder import Embedder
-from threadkeep.memory_store.keywords import document_vector
+from threadkeep.memory_store.keywords import document_vector, words
 from threadkeep.memory_store.passages import passages
 from threadkeep.memory_store.payloads import Payload, derived_id, key_of, point_id, to_payload
 from threadkeep.memory_store.records import Fact, Message
 
-_INHERITED = ("user_id", "role", "thread_id", "position", "at")
+_INHERITED = ("user_id", "role", "speaker", "thread_id", "position", "at")
 
 
 def index(user_id: str, records: Sequence[Fact | Message], embedder: Embedder) -> list[models.PointStruct]:
@@ -19,9 +19,19 @@ def index(user_id: str, records: Sequence[Fact | Message], embedder: Embedder) -
     parts = [part for record in records for part in _parts(user_id, record)]
     vectors = embedder.embed_documents([text for _, text, _ in parts])
     return [
-        models.PointStruct(id=id_, vector={DENSE: vector, KEYWORDS: document_vector(text)}, payload=payload)
+        models.PointStruct(id=id_, vector={DENSE: vector, KEYWORDS: _keywords(text, payload)}, payload=payload)
         for (id_, text, payload), vector in zip(parts, vectors, strict=True)
     ]
+
+
+def speaker_key(name: str | None) -> str | None:
+    """The word by which a question would name this speaker."""
+    return next(iter(words(name or "")), None)
+
+
+def _keywords(text: str, payload: Payload) -> models.SparseVector:
+    # Without the speaker's name, a search for "Ann" would favour what others said to her over what she said.
+    return document_vector(f"{payload['metadata'].get('speaker') or ''} {text}")
 
 
 def _parts(user_id: str, record: Fact | Message) -> Iterator[tuple[str, str, Payload]]:
@@ -32,6 +42,7 @@ def _parts(user_id: str, record: Fact | Message) -> Iterator[tuple[str, str, Pay
         metadata["role"] = "user"  # so that a search of the user's words also finds it, as a key to its sources
         yield own_id, record.text, payload
         return
+    metadata["speaker"] = speaker_key(record.name)
     first, *rest = passages(record.text)
     if rest:
         metadata["span"] = list(first)

@@ -5,6 +5,7 @@ Each stem also gives its first letters as a term, which stands in for the stemme
 Stored vectors depend on all of this: a change here needs a reindex.
 """
 
+import re
 import threading
 import unicodedata
 from collections import Counter
@@ -23,7 +24,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p
 """Scripts in which spaces do not mark off stems. They are read as characters and pairs of characters."""
 
 _WORD = regex.compile(rf"[{UNSPACED}]+|\d+|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)
-_ASCII_WORD = regex.compile(r"[a-z]+|[0-9]+")
+_ASCII_WORD = re.compile(r"[a-z]+|[0-9]+")  # the same for ASCII, and three times as fast
 _IS_UNSPACED = regex.compile(rf"[{UNSPACED}]").match
 _IDENTIFIER = regex.compile(r"(?<![a-z0-9])[a-z0-9]++(?:[-_./][a-z0-9]++){0,8}")
 _LATIN_ACCENTS = regex.compile(r"(?<=[a-z])\p{Mn}+")
@@ -31,6 +32,19 @@ _STEMMERS = {
     "CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "ARMENIAN": "armenian", "DEVANAGARI": "hindi",
     "TAMIL": "tamil",
 }  # fmt: skip
+# No stemmer links these, and a question asks "did I buy" of a message that says "I bought".
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in """
+    ate:eat became:become began:begin bought:buy broke:break broken:break brought:bring built:build came:come
+    caught:catch children:child chose:choose chosen:choose drank:drink drawn:draw drew:draw driven:drive drove:drive
+    eaten:eat fell:fall felt:feel flew:fly flown:fly forgot:forget fought:fight found:find gave:give given:give gone:go
+    got:get grew:grow grown:grow heard:hear held:hold kept:keep knew:know led:lead left:leave lost:lose made:make
+    met:meet paid:pay ran:run rode:ride sang:sing saw:see seen:see sent:send slept:sleep sold:sell spent:spend
+    stole:steal stolen:steal swam:swim taken:take taught:teach thought:think threw:throw took:take went:go won:win
+    wore:wear written:write wrote:write
+    """.split()  # noqa: SIM905
+)
 
 
 class _Stemmers(threading.local):
@@ -64,7 +78,12 @@ def is_unspaced(word: str) -> bool:
 
 def stem(word: str) -> str:
     script = "" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
-    return _stemmers.others.get(script, _stemmers.latin).stemWord(word)
+    return _stemmers.others.get(script, _stemmers.latin).stemWord(_IRREGULAR.get(word, word))
+
+
+def irregular_forms(word: str) -> list[str]:
+    base = _IRREGULAR.get(word, word)
+    return [form for form, of in _IRREGULAR.items() if of == base]
 
 
 def pairs(run: str) -> list[str]:

@@ -7,7 +7,7 @@ PASSAGE_BYTES = 480
 """About the default model's 128 tokens. UTF-8 bytes follow tokens across scripts far better than characters do."""
 MAX_PASSAGES = 64
 """Bounds the time that one pasted log can take. Past it, passages widen: keywords still cover every word."""
-WHOLE_MESSAGE_CHARS = 1000
+WHOLE_MESSAGE_CHARS = 600
 """In a search result, a longer message also has an excerpt."""
 
 Span = tuple[int, int]

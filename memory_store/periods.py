@@ -26,7 +26,7 @@ _START, _END = rf"(?<![\w--[{UNSPACED}]])", rf"(?![\w--[{UNSPACED}]])"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?"
 # Alone, "may" is a verb and 2048 a number.
-_LEAD = r"(?P<lead>in|on|of|during|last|this|early|late|mid|im|am|en|em|el|no|na|nel|op|w|we|в|во|у)[ -]"
+_LEAD = r"(?P<lead>in|on|of|during|last|this|early|late|mid|im|am|en|em|el|no|na|nel|op|w|в|во|у)[ -]"
 _NUMERIC = [
     regex.compile(rf"(?<!\d){_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)(?!\d)"),
     regex.compile(rf"(?:{_YEAR}年)?(?<!\d)(?P<month>\d\d?)月(?:(?P<day>\d\d?)[日号])?"),
@@ -60,7 +60,11 @@ def period_in(text: str, now: datetime) -> Period | None:
     """Read in the time zone of `now`. With no year given, the latest such date that has begun."""
     folded = " ".join(fold(text).split())
     try:
-        return _date(folded, now) or _relative(folded, now) or _year(folded, now)
+        relative = _relative(folded, now)
+        # "in March last year" is the latest March as that year ended.
+        is_a_past_year = relative and relative.end <= now and (relative.end - relative.start).days > 31
+        clock = relative.end - timedelta(days=1) if relative and is_a_past_year else now
+        return _date(folded, clock) or relative or _year(folded, now)
     except (ValueError, OverflowError):  # 31 February, or 9999 years ago
         return None
 

@@ -1,11 +1,14 @@
 """What a search can tell from the words of its query, before it looks at the store."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 
+import regex
+
 from threadkeep.memory_store import cues
-from threadkeep.memory_store.keywords import fold, identifiers, is_unspaced, pairs, stem, words
+from threadkeep.memory_store.keywords import fold, identifiers, irregular_forms, is_unspaced, pairs, stem, words
 from threadkeep.memory_store.languages import Language, WordClass, language_of
 from threadkeep.memory_store.passages import passages
 from threadkeep.memory_store.periods import Period, period_in
@@ -42,6 +45,8 @@ class Question:
     codes: tuple[str, ...]
     period: Period | None
     language: Language
+    speakers: tuple[str, ...] = ()
+    """The speakers of stored messages that it names."""
 
     def has(self, cue: cues.Cue) -> bool:
         return cues.has(cue, self.plain)
@@ -83,14 +88,21 @@ class Question:
             codes=self.codes + earlier.codes,
         )
 
-    def roots(self, ignoring: frozenset[str] = frozenset()) -> list[str]:
-        """For each topic word, what a plain text contains if it has that word in any form."""
-        found = []
+    def about(self, speakers: Sequence[str]) -> "Question":
+        """With their names taken out: people rarely say their own, so a name would match those who address them."""
+        names = regex.compile(rf"\b(?:{'|'.join(speakers)})(?:['’]s)?\b ?", regex.IGNORECASE)
+        texts = tuple(names.sub("", text).strip() or text for text in self.texts)
+        topic = tuple(word for word in self.topic if word not in speakers)
+        return replace(self, texts=texts, topic=topic or self.topic, speakers=tuple(speakers))
+
+    def roots(self) -> list[tuple[str, ...]]:
+        """For each topic word, the strings of which a plain text contains one if it has that word in any form."""
+        found: list[tuple[str, ...]] = []
         for word in self.topic:
             if is_unspaced(word):
-                found += pairs(word) or [word]
-            elif word not in ignoring:
-                found.append(_root(word))
+                found += [(pair,) for pair in pairs(word) or [word]]
+            else:
+                found.append((_root(word), *(f" {form} " for form in irregular_forms(word))))
         return list(dict.fromkeys(found))
 
 
@@ -99,7 +111,7 @@ def read_question(text: str, now: datetime | None = None) -> Question:
     read = text if len(text) <= READ_CHARS else f"{text[-READ_CHARS // 2 :]} {text[: READ_CHARS // 2]}"
     period = period_in(read, now) if now else None
     rest = cues.plain(" ".join(fold(read).split()).replace(period.phrase, " ") if period else read)
-    rest = cues.without("talk", cues.without("last_time", rest))
+    rest = cues.without("grammar", cues.without("talk", cues.without("last_time", rest)))
     language = language_of(read)
     spaced, unspaced = _grammar(language)
     for word in unspaced:
@@ -115,7 +127,7 @@ def _root(word: str) -> str:
     if word.isdigit() or len(word) < 3:
         return f" {word} "
     # A stem need not be the start of its word: study, studi.
-    return " " + (stemmed if word.startswith(stemmed) else stemmed[:-1])[:6]
+    return " " + (stemmed if word.startswith(stemmed) else stemmed.removesuffix("i"))[:6]
 
 
 @cache

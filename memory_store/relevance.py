@@ -4,7 +4,7 @@ import numpy as np
 
 from threadkeep.memory_store.question import Question
 from threadkeep.memory_store.records import Fact, Message
-from threadkeep.memory_store.search import matching_facts, rank_messages, vector_of
+from threadkeep.memory_store.search import Ranking, matching_facts, pool_for, vector_of
 from threadkeep.memory_store.shelf import Shelf
 
 MIN_FACT_MATCH = 0.2
@@ -40,12 +40,12 @@ def facts(shelf: Shelf, question: Question, limit: int) -> list[Fact]:
 
 
 def messages(shelf: Shelf, question: Question, limit: int, hidden: set[str]) -> list[Message]:
-    if not question.has_subject or not (ranking := rank_messages(shelf, question, limit, hidden)):
+    if not question.has_subject or not (pool := pool_for(shelf, question, limit, hidden)):
         return []
-    pool = ranking.pool
-    match = pool.cosine + COVERAGE_WEIGHT * pool.coverage(pool.matches)
+    match = pool.cosine.clip(min=0) + COVERAGE_WEIGHT * pool.coverage(pool.matches)
     if match.max() < MIN_MESSAGE_MATCH:
         return []
+    ranking = Ranking(pool)
     in_context = np.max([pool.beside(match, step) for step in (-2, -1, 0, 1)], axis=0) >= MIN_CONTEXT_MATCH
     near_the_best = ranking.scores >= ranking.scores[in_context].max() - MAX_SCORE_GAP
     rows = []

@@ -7,12 +7,13 @@ import numpy as np
 from qdrant_client import models
 
 from threadkeep.memory_store import cues, timeline
-from threadkeep.memory_store.candidates import gather, keyword_request
+from threadkeep.memory_store.candidates import gather, keyword_request, with_speakers
 from threadkeep.memory_store.filters import of_user
 from threadkeep.memory_store.passages import WHOLE_MESSAGE_CHARS, passages
 from threadkeep.memory_store.payloads import from_payload
+from threadkeep.memory_store.pool import Pool
 from threadkeep.memory_store.question import Question, read_question
-from threadkeep.memory_store.ranking import Pool, rank
+from threadkeep.memory_store.ranking import rank
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.shelf import Shelf
 
@@ -30,8 +31,10 @@ def search_messages(shelf: Shelf, text: str, top_k: int, now: datetime) -> list[
     if question.only_names_a_time:
         period = question.period
         return timeline.during(shelf, period, top_k) if period else timeline.previous_thread(shelf, top_k, now)
-    ranking = rank_messages(shelf, question, top_k)
-    return [ranking.message(row) for row in ranking.order[:top_k]] if ranking else []
+    if not (pool := pool_for(shelf, question, top_k)):
+        return []
+    ranking = Ranking(pool)
+    return [ranking.message(row) for row in ranking.order[:top_k]]
 
 
 def matching_facts(shelf: Shelf, question: Question, top_k: int, *, include_replaced: bool) -> list[Fact]:
@@ -46,7 +49,7 @@ def matching_facts(shelf: Shelf, question: Question, top_k: int, *, include_repl
     requests = [
         models.QueryRequest(query=vector, filter=where, limit=limit, with_payload=True),
         models.QueryRequest(prefetch=prefetch, query=vector, filter=where, limit=limit, with_payload=True),
-        by_words.model_copy(update={"with_payload": False}),
+        by_words,
     ]
     nearest, *keyworded = shelf.collection.query(*requests[: 3 if question.keywords else 1])
     rescored, scored = keyworded or ([], [])
@@ -80,10 +83,11 @@ class Ranking:
         return from_payload(Message, payload, score=float(self.scores[row]), signals=signals, excerpt=excerpt)
 
 
-def rank_messages(shelf: Shelf, question: Question, top_k: int, hidden: Collection[str] = ()) -> Ranking | None:
+def pool_for(shelf: Shelf, question: Question, top_k: int, hidden: Collection[str] = ()) -> Pool | None:
     """None if there is nothing to rank. `hidden` holds the keys of messages to leave out."""
+    question = with_speakers(shelf, question)
     hits = gather(shelf, question, vector_of(shelf, question), top_k, hidden)
-    return Ranking(Pool(question, hits)) if hits else None
+    return Pool(question, hits) if hits else None
 
 
 def vector_of(shelf: Shelf, question: Question) -> list[float]:
@@ -93,9 +97,9 @@ def vector_of(shelf: Shelf, question: Question) -> list[float]:
     return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)).mean(axis=0).tolist()
 
 
-def _share(roots: list[str], text: str) -> float:
+def _share(roots: list[tuple[str, ...]], text: str) -> float:
     plain = cues.plain(text)
-    return sum(root in plain for root in roots) / len(roots) if roots else 0.5
+    return sum(any(form in plain for form in forms) for forms in roots) / len(roots) if roots else 0.5
 
 
 def _excerpt(passage: str, question: Question) -> str:

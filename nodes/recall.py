@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from langchain_core.messages import HumanMessage
 
@@ -44,7 +45,7 @@ def _in_context(turn: Turn) -> Question:
     """A follow-up takes on the topic of the turns before it."""
     question = latest = read_question(turn.text, turn.now)
     starts = [i for i, message in enumerate(turn.window) if isinstance(message, HumanMessage)]
-    for start, end in list(zip(starts, starts[1:], strict=False))[::-1][:FOLLOW_UP_TURNS]:
+    for start, end in list(pairwise(starts))[::-1][:FOLLOW_UP_TURNS]:
         if not latest.is_follow_up or not (asked := str(turn.window[start].text)).strip():
             break
         latest = read_question(asked, turn.now)
