@@ -15,6 +15,7 @@ from threadkeep.nodes import dedupe_store, extract_facts, forget, summarize
 
 Reply = str | AIMessage | Exception | Callable[[list[BaseMessage]], str | AIMessage]
 
+_FACT, _NO_FACT = next(iter(extract_facts.KINDS)), extract_facts.NOT_FACTS[-1]
 _LOCK = threading.Lock()
 
 
@@ -61,9 +62,7 @@ class ScriptedModel(BaseChatModel):
         if instructions == summarize.INSTRUCTIONS:
             return "They talked."
         answers: dict[str, Callable[[str], object]] = {
-            extract_facts.PROMPT.instructions: lambda line: (
-                next(iter(extract_facts.KINDS)) if self._is_fact(line) else "chat"
-            ),
+            extract_facts.PROMPT.instructions: lambda line: _FACT if self._is_fact(line) else _NO_FACT,
             dedupe_store.PROMPT.instructions: lambda _: {"old": "other", "new": "other", "label": "both"},
             forget.PROMPT.instructions: lambda _: "keep",
         }

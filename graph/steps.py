@@ -97,7 +97,10 @@ class Steps:
         run = self._run(state)
         context = contextvars.copy_context()
         context.run(REQUEST.set, run.request)
-        return {"messages": context.run(self.responder.run_tools, run, state["messages"]), "memory_run": run}
+        results = context.run(self.responder.run_tools, run, state["messages"])
+        if any(result.name == "forget" for result in results):  # what was recalled may no longer be there
+            self._resume(run, state)
+        return {"messages": results, "memory_run": run}
 
     def extract_facts(self, state: MemoryState) -> Update:
         run = self._run(state)
@@ -139,9 +142,10 @@ class Steps:
         """The turn's working state, built again if a pause has lost it."""
         if run := state.get("memory_run"):
             return run
-        thread = state.get("memory_thread") or ThreadState()
-        run = self._open(state, thread.get("restrictions", {}))
-        self.pipeline.begin(run, state["messages"], [], trimmed=thread.get("trimmed", False))
+        return self._resume(self._open(state, state["memory_thread"].get("restrictions", {})), state)
+
+    def _resume(self, run: Run, state: MemoryState) -> Run:
+        self.pipeline.begin(run, state["messages"], [], trimmed=state["memory_thread"].get("trimmed", False))
         return run
 
     def _removals_applied(self, run: Run, messages: Sequence[AnyMessage]) -> list[Any]:
