@@ -12,6 +12,7 @@ from langgraph.graph.state import CompiledStateGraph
 from threadkeep.graph.configured import chat_model, configured_graph, open_memory
 from threadkeep.graph.settings import Settings
 from threadkeep.graph.steps import DEFAULT_USER
+from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.memory import Memory
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,8 @@ class Served:
     settings: Settings
     memory: Memory
     graph: CompiledStateGraph[Any, Any, Any, Any]
+    default_user: str | None
+    """Only `langgraph dev` without auth has one."""
 
 
 def served() -> Served:
@@ -39,11 +42,15 @@ def is_dev_server() -> bool:
 @cache
 def _start() -> Served:
     settings = Settings.from_env()
+    if not (settings.has_auth or settings.no_auth or is_dev_server()):
+        raise InvalidInputError(
+            "A deployed server needs THREADKEEP_API_KEYS, THREADKEEP_JWT_SECRET or THREADKEEP_JWKS_URL; "
+            "if every caller may act as any user, set THREADKEEP_NO_AUTH=true."
+        )
     llm = chat_model(settings)
     if notice := getattr(llm, "notice", None):
         log.warning(notice)
     memory = open_memory(settings)
     graph = configured_graph(settings, memory, llm)
-    if is_dev_server():
-        graph = graph.with_config(configurable={DEFAULT_USER: settings.local_user})
-    return Served(settings, memory, graph)
+    default_user = settings.local_user if is_dev_server() and not settings.has_auth else None
+    return Served(settings, memory, graph.with_config(configurable={DEFAULT_USER: default_user}), default_user)

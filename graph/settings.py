@@ -46,6 +46,20 @@ class Settings(BaseModel):
     tools: str | None = Field(None, pattern=r"^[\w.]+:\w+$")
     log: Annotated[Literal["debug", "info", "warning", "error"] | None, BeforeValidator(str.lower)] = None
 
+    api_keys: SecretStr | None = None
+    jwt_secret: SecretStr | None = Field(None, min_length=32)
+    jwks_url: str | None = Field(None, pattern=r"^https?://")
+    jwt_audience: str | None = None
+    jwt_issuer: str | None = None
+    no_auth: bool = False
+    origins: Names = []
+    rate_limit: str | None = None
+    redis_url: str | None = Field(None, pattern=r"^rediss?://")
+    max_body_bytes: PositiveInt = 5_000_000
+
+    url: str | None = Field(None, pattern=r"^https?://")
+    token: SecretStr | None = None
+
     @classmethod
     def from_env(cls, **overrides: Any) -> Self:
         """`overrides` are by field name, as a command's options give them. None is no override."""
@@ -71,6 +85,10 @@ class Settings(BaseModel):
     @property
     def local_user(self) -> str:
         return getpass.getuser() if self.user is None else self.user
+
+    @property
+    def has_auth(self) -> bool:
+        return bool(self.api_keys or self.jwt_secret or self.jwks_url)
 
     def in_force(self) -> dict[str, str]:
         """What is set, fit to be shown: no keys, and no passwords in URLs."""

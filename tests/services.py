@@ -1,4 +1,4 @@
-"""Throwaway real servers on free loopback ports: PostgreSQL, Redis and `langgraph dev`."""
+"""Throwaway real servers on free loopback ports: PostgreSQL, Redis, `langgraph dev` and Aegra."""
 
 import json
 import os
@@ -73,7 +73,16 @@ def dev_server(env, folder=None, *options):
     """
     port = free_port()
     command = [program("langgraph"), "dev", "--no-browser", "--no-reload", "--port", port, *options]
-    with _project(folder, "langgraph.json") as project, _serving(command, project, env, port) as url:
+    with _project(folder) as project, _serving(command, project, env, port) as url:
+        yield url
+
+
+@contextmanager
+def aegra(env, database_url, folder=None):
+    """The same for Aegra, started as the Dockerfile starts it."""
+    port = free_port()
+    command = [program("uvicorn"), "aegra_api.main:app", "--port", port]
+    with _project(folder) as project, _serving(command, project, env | {"DATABASE_URL": database_url}, port) as url:
         yield url
 
 
@@ -102,11 +111,11 @@ def running(command, folder, is_ready, **options):
 
 
 @contextmanager
-def _project(folder, config):
+def _project(folder):
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(folder or scratch)
-        text = (REPO / config).read_text().replace('"./', json.dumps(f"{REPO}/")[:-1])
-        (project / config).write_text(text)
+        text = (REPO / "langgraph.json").read_text().replace('"./', json.dumps(f"{REPO}/")[:-1])
+        (project / "langgraph.json").write_text(text)
         yield project
 
 
@@ -114,7 +123,7 @@ def _project(folder, config):
 def _serving(command, project, env, port):
     url = f"http://127.0.0.1:{port}"
     env = os.environ | QUIET | {"THREADKEEP_STORE": str(project / "memory")} | env
-    with running(command, project, lambda: _listens(port) and _is_ok(url), env=env):
+    with running(command, project, lambda: _listens(port) and _answers(url), env=env):
         yield url
 
 
@@ -123,7 +132,7 @@ def _listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _is_ok(url):
+def _answers(url):
     with suppress(httpx.TransportError):
-        return httpx.get(f"{url}/ok").is_success
+        return httpx.get(f"{url}/info").is_success
     return False

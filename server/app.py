@@ -1,0 +1,72 @@
+"""The `http` hook of `langgraph.json`. The server adds its own routes to this app, so our middleware covers them."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.middleware import Middleware
+
+from threadkeep.graph.served import Served, served
+from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
+from threadkeep.server import page, routes
+from threadkeep.server.credentials import credentials
+from threadkeep.server.gate import Gate
+from threadkeep.server.rate_limit import rate_limit
+from threadkeep.server.threads import ThreadGuard
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
+    try:
+        server = await asyncio.to_thread(_get_ready)
+    except ThreadkeepError as error:
+        log.error("Threadkeep cannot start. %s", error)
+        raise
+    try:
+        yield
+    finally:
+        await asyncio.to_thread(server.memory.close)
+
+
+def _get_ready() -> Served:
+    """Whatever is wrong with the settings, the store or the embedder shows now, and not in some user's first turn."""
+    credentials()
+    rate_limit()
+    server = served()
+    if server.settings.log:
+        logging.getLogger("threadkeep").setLevel(server.settings.log.upper())
+    server.memory.user("nobody").embeddings.embed_query("ready")
+    return server
+
+
+async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    status = 404 if isinstance(error, NotFoundError) else 422 if isinstance(error, InvalidInputError) else 503
+    if status == 503:  # its words may name folders and hosts
+        log.error("%s", error)
+        return JSONResponse({"detail": "The memory cannot be used just now; the server's log says why."}, status)
+    return JSONResponse({"detail": str(error)}, status)
+
+
+async def _refuse_malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"])).encode(errors="replace").decode()
+    return JSONResponse({"detail": f"{where}: {first['msg']}."}, 422)
+
+
+app = FastAPI(
+    title="Threadkeep",
+    version=version("threadkeep"),
+    lifespan=_lifespan,
+    middleware=[Middleware(Gate), Middleware(ThreadGuard)],
+    exception_handlers={ThreadkeepError: _refuse, RequestValidationError: _refuse_malformed},
+    redoc_url=None,
+)
+app.include_router(routes.router)
+app.include_router(page.router)

@@ -1,0 +1,56 @@
+"""What a request's body may be: not too large, and with none of the run settings that are the server's to give."""
+
+import json
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import Message, Receive
+
+_INTERNAL = ("__threadkeep", "__pregel")
+_IDENTITY = "langgraph_auth"
+_RUN_SETTINGS = ("configurable", "context", "checkpoint")
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    too_large = HTTPException(413, f"The request is over the limit of {limit:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise too_large
+    return bytes(body)
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """Gives the body once more, and then whatever comes next, such as a disconnect."""
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def checked_json(body: bytes, thread_id: str | None, *, has_auth: bool) -> Any:
+    """Servers copy parts of a body into the run's config, and Aegra lets them win over its own identity and thread."""
+
+    def check(part: dict[str, Any]) -> dict[str, Any]:
+        for key, value in part.items():
+            if key.startswith(_INTERNAL) or (has_auth and key.startswith(_IDENTITY)):
+                raise HTTPException(403, f"{key[:100]!r} is set by the server alone.")
+            if has_auth and key == "webhook" and value:
+                raise HTTPException(403, "Users may not have the server call a webhook.")
+            is_settings = has_auth and key in _RUN_SETTINGS and isinstance(value, dict)
+            if is_settings and value.get("thread_id", thread_id) != thread_id:
+                raise HTTPException(403, f"The {key} names a thread other than the one in the path.")
+            if has_auth and key in _RUN_SETTINGS and isinstance(value, list):
+                raise HTTPException(422, f"The {key} must be an object.")  # dict.update would take a list of pairs
+        return part
+
+    try:
+        return json.loads(body, object_hook=check)
+    except (ValueError, RecursionError):
+        raise HTTPException(422, "The body is not valid JSON.") from None

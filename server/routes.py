@@ -1,0 +1,181 @@
+"""A user's memory over HTTP. Handlers that touch the store are plain functions, which FastAPI runs in threads."""
+
+import asyncio
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, ConfigDict
+
+from threadkeep.graph.served import served
+from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.long_term import LongTermMemory
+from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message
+from threadkeep.memory_store.transfer import Imported
+from threadkeep.server.gate import USER
+from threadkeep.server.threads import erase_threads
+
+
+def _callers_memory(
+    request: Request,
+    response: Response,
+    user_id: Annotated[str | None, Query(description="Whose memory, on a server without auth.")] = None,
+) -> LongTermMemory:
+    response.headers["Cache-Control"] = "no-store"
+    signed_in, server = request.scope[USER], served()
+    if signed_in and user_id not in (None, signed_in):
+        raise HTTPException(403, f"These credentials are those of {signed_in!r}, not of {user_id!r}.")
+    if (named := signed_in or (server.default_user if user_id is None else user_id)) is None:
+        raise InvalidInputError("A user id is needed: add ?user_id=alice.")
+    return server.memory.user(named)
+
+
+Mine = Annotated[LongTermMemory, Depends(_callers_memory)]
+
+# The gate has checked the credentials. This only puts them in the OpenAPI description.
+router = APIRouter(prefix="/memory", tags=["Memory"], dependencies=[Depends(HTTPBearer(auto_error=False))])
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class NewFact(_Body):
+    text: str
+    kind: Kind | None = None
+    pinned: bool = False
+    metadata: dict[str, Any] | None = None
+
+
+class FactChange(_Body):
+    text: str | None = None
+    pinned: bool | None = None
+
+
+class MemoryQuery(_Body):
+    query: str
+    top_k: int = 5
+
+
+class MemoryOwner(BaseModel):
+    user_id: str
+
+
+class FactId(BaseModel):
+    id: str
+
+
+class Matches(BaseModel):
+    facts: list[Fact]
+    messages: list[Message]
+
+
+class Erased(MemoryOwner):
+    threads: int
+
+
+@router.get("")
+def who_am_i(memory: Mine) -> MemoryOwner:
+    """The user whose memory these routes reach."""
+    return MemoryOwner(user_id=memory.user_id)
+
+
+@router.get("/facts")
+def list_facts(memory: Mine) -> list[Fact]:
+    """All current facts, oldest first."""
+    return memory.facts()
+
+
+@router.post("/facts", status_code=201)
+def add_fact(memory: Mine, fact: NewFact) -> FactId:
+    """Keep a fact as it is worded, with no model call. The same words again only raise `mentions`."""
+    return FactId(id=memory.store(fact.text, fact.metadata, kind=fact.kind, pinned=fact.pinned))
+
+
+@router.patch("/facts/{fact_id}")
+def change_fact(memory: Mine, fact_id: str, change: FactChange) -> Fact:
+    """Reword a fact, which puts the old wording in the history, or pin it, which puts it in every prompt."""
+    edited = None if change.text is None else memory.edit(fact_id, change.text)
+    if changed := edited if change.pinned is None else memory.pin(fact_id, change.pinned):
+        return changed
+    raise InvalidInputError("Give `text`, `pinned` or both.")
+
+
+@router.post("/facts/{fact_id}/restore")
+def restore_fact(memory: Mine, fact_id: str, keep_both: bool = False) -> Fact:
+    """Make a replaced fact current again. The one that took its place joins the history, unless `keep_both`."""
+    return memory.restore(fact_id, keep_both=keep_both)
+
+
+@router.delete("/facts/{fact_id}")
+def forget_fact(memory: Mine, fact_id: str) -> Forgotten:
+    """Remove a fact and its history, and blank the sentences that state it in stored messages."""
+    return memory.forget(fact_id)
+
+
+@router.get("/history")
+def list_replaced_facts(memory: Mine) -> list[Fact]:
+    """All replaced facts, oldest first, each with `replaced_at` and `replaced_by`."""
+    return memory.history()
+
+
+@router.get("/messages")
+def list_messages(memory: Mine, thread_id: str | None = None) -> list[Message]:
+    """All stored messages, or one thread's, oldest first."""
+    return memory.messages(thread_id)
+
+
+@router.post("/search")
+def search_memory(memory: Mine, asked: MemoryQuery) -> Matches:
+    """The best `top_k` facts and the best `top_k` messages. It is a POST so that access logs never hold the words."""
+    return Matches(
+        facts=memory.query(asked.query, asked.top_k), messages=memory.search_messages(asked.query, asked.top_k)
+    )
+
+
+@router.get("/audit")
+def list_tool_decisions(memory: Mine) -> list[dict[str, Any]]:
+    """Every decision on a tool call, oldest first."""
+    return memory.audit_log()
+
+
+@router.get("/export")
+def export_memory(memory: Mine) -> dict[str, Any]:
+    """Everything in the user's memory."""
+    return memory.export()
+
+
+_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+
+
+@router.post("/import", openapi_extra=_FILE)
+async def import_file(
+    memory: Mine,
+    request: Request,
+    suffix: Annotated[str, Query(pattern=r"^(\.\w{1,16})?$", description="The file's, such as .csv.")] = ".json",
+    extract: Annotated[bool, Query(description="Also queue the messages for extraction.")] = False,
+) -> Imported:
+    """Add an export, or a file of facts or chats, sent as the body. A second time adds nothing."""
+    return await asyncio.to_thread(_import, memory, await request.body(), suffix, extract)
+
+
+@router.delete("")
+async def erase_user(memory: Mine, request: Request) -> Erased:
+    """Remove all of the user for good: facts, history, messages, threads and runs."""
+    try:
+        threads = await erase_threads(request.scope, memory.user_id)  # first, so that no run is left to write
+    finally:
+        await asyncio.to_thread(memory.erase)
+    return Erased(user_id=memory.user_id, threads=threads)
+
+
+def _import(memory: LongTermMemory, content: bytes, suffix: str, extract: bool) -> Imported:
+    with TemporaryDirectory() as folder:
+        file = Path(folder, f"upload{suffix}")
+        file.write_bytes(content)
+        try:
+            return memory.import_from(file, extract=extract)
+        except InvalidInputError as error:
+            raise InvalidInputError(str(error).replace(str(file), "The file")) from None
