@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, get_args
+from unicodedata import normalize
 
 from dateutil import parser as dates
 from langchain_core.messages import AIMessage, HumanMessage
@@ -41,6 +42,8 @@ def read_bundle(source: Mapping[str, Any] | str | Path, user_id: str) -> Bundle:
     is_file = isinstance(source, str | Path)
     try:
         values = read_rows(Path(source)) if isinstance(source, str | Path) else [source]
+        if not values:
+            raise BadLineError(0, "it is empty")
         if len(values) == 1 and isinstance(values[0], Mapping) and "threadkeep_format" in values[0]:
             return _from_export(values[0])
         return _from_rows(list(_unwrapped(values)), user_id)
@@ -110,12 +113,7 @@ def _from_rows(rows: list[Any], user_id: str) -> Bundle:
     for row in rows:
         if not isinstance(row, Mapping):
             raise BadLineError(0, f"{row!r} is not a fact, a message or a conversation")
-    mine = rows
-    if len(owners := {str(row["user_id"]) for row in rows if row.get("user_id")}) > 1:
-        if user_id not in owners:
-            raise BadLineError(0, f"it holds {len(owners)} users, and {user_id!r} is not one of them")
-        mine = [row for row in rows if str(row.get("user_id")) == user_id]
-
+    mine = _of_user(rows, user_id)
     bundle, loose = Bundle(of_other_users=len(rows) - len(mine)), []
     for row in mine:
         if "messages" in row:
@@ -126,6 +124,23 @@ def _from_rows(rows: list[Any], user_id: str) -> Bundle:
             bundle.facts.append(_fact(row))
     bundle.messages += _conversation({"messages": loose})
     return bundle
+
+
+def _of_user(rows: list[Mapping[str, Any]], user_id: str) -> list[Mapping[str, Any]]:
+    """A file of one user's can go to anyone. From a file of several users', only the importer's rows are taken."""
+    owners = {normalize("NFC", str(row["user_id"])) for row in rows if row.get("user_id")}
+    if len(owners) < 2:
+        return rows
+    if normalize("NFC", user_id) not in owners:
+        raise BadLineError(0, f"it holds {len(owners)} users, and {user_id!r} is not one of them")
+    mine = []
+    for row in rows:
+        with _reading(row):
+            if normalize("NFC", owner := str(row.get("user_id") or "")) == normalize("NFC", user_id):
+                mine.append(row)
+            elif not owner or checks.wording(owner) == checks.wording(user_id):
+                raise InvalidInputError(f"It is unclear whether the user {owner!r} is {user_id!r} or someone else")
+    return mine
 
 
 def _fact(row: Mapping[str, Any]) -> Fact:
@@ -173,7 +188,7 @@ def _spoken(row: Mapping[str, Any]) -> HumanMessage | AIMessage | None:
             return None
         if role not in _SPEAKERS:
             raise InvalidInputError(f"The role {row.get('role')!r} is not user, assistant, system or tool")
-        if "content" not in row and "text" not in row:
+        if row.get("content", row.get("text")) is None and ("content" not in row or _SPEAKERS[role] is HumanMessage):
             raise InvalidInputError("The message has no `content`")
         content = row.get("content", row.get("text")) or ""
         if isinstance(content, list):  # OpenAI's Responses API calls its blocks input_text and output_text

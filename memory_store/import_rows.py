@@ -18,6 +18,8 @@ TEXT_COLUMNS = ("fact", "facts", "memory", "text", "content")
 
 _BULLET = re.compile(r"^(?:[-*•–+]|\d{1,4}[.)])\s+")
 _HEADING_OR_RULE = re.compile(r"#+\s.*|[-=*_#\s]*")
+_FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```", re.DOTALL)
+_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _BLANK = re.compile(r"\s*")
 
 
@@ -34,6 +36,9 @@ def read_rows(path: Path) -> list[Any]:
     text, suffix = read_text(path), path.suffix.lower()
     if "\0" in text:
         raise InvalidInputError(f"{path} is not a text file; import takes text, CSV, JSON and JSON Lines.")
+    if fenced := _FENCED.fullmatch(text.rstrip()):  # copied out of a chat or a README
+        text = fenced[1] + fenced[2]
+    text = _COLOUR.sub("", text)
     if suffix in (".csv", ".tsv"):
         return list(_table(text))
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*[{"\[])', text):
