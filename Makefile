@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo chat studio test lint demo-docker setup requirements
+.PHONY: demo chat studio test lint demo-docker setup
 
 demo: $(READY)
 	$(BIN)/threadkeep demo
