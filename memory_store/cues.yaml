@@ -52,7 +52,7 @@ answers: >-
 
 # In a question: it is about what happened, and is no request for something new.
 past: >-
-  did, have i, was, were, had, habe ich, hatte, war, ai je, était, fue, был, была, было, были, 过
+  did, have i, have we, haben wir, говорили, обсуждали, was, were, had, habe ich, hatte, war, ai je, était, fue, был, была, было, были, 过
 
 # In a question: something named earlier in the thread.
 refers_back: >-

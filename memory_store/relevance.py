@@ -10,12 +10,16 @@ from threadkeep.memory_store.shelf import Shelf
 MIN_FACT_MATCH = 0.2
 """Of a fact's cosine plus what its keywords add."""
 MIN_SHARE_OF_BEST_FACT = 0.45
-MIN_MESSAGE_MATCH = 0.45
-"""Of a message's cosine plus `COVERAGE_WEIGHT` times its share of the topic's words. One must reach it."""
+MIN_MESSAGE_MATCH = {10: 0.3, 80: 0.45}
+"""One message's cosine, plus `COVERAGE_WEIGHT` times its share of the topic's words, must reach this.
+
+It rises with the number of candidates, as does the best match that chance gives.
+"""
 COVERAGE_WEIGHT = 0.4
-MAX_SCORE_GAP = 6.0
+MAX_SCORE_GAP = 8.0
 """How far below the best message's score another may be."""
 MIN_CONTEXT_MATCH = 0.3
+"""Then each message, or one beside it, must reach this."""
 WHOLE_EXCHANGES = 3
 """This many of the best messages come with their answer, or with the question that they answer."""
 
@@ -43,7 +47,7 @@ def messages(shelf: Shelf, question: Question, limit: int, hidden: set[str]) -> 
     if not question.has_subject or not (pool := pool_for(shelf, question, limit, hidden)):
         return []
     match = pool.cosine.clip(min=0) + COVERAGE_WEIGHT * pool.coverage(pool.matches)
-    if match.max() < MIN_MESSAGE_MATCH:
+    if match.max() < np.interp(len(match), list(MIN_MESSAGE_MATCH), list(MIN_MESSAGE_MATCH.values())):
         return []
     ranking = Ranking(pool)
     in_context = np.max([pool.beside(match, step) for step in (-2, -1, 0, 1)], axis=0) >= MIN_CONTEXT_MATCH

@@ -73,6 +73,7 @@ def _messages(shelf: Shelf, question: Question, turn: Turn) -> list[Message]:
     # No word list knows every way to say "talk", so what looked like a topic may have been none.
     if question.period and (question.only_names_a_time or question.has("talk")):
         return timeline.during(shelf, question.period, MAX_MESSAGES, in_window)
-    if question.has("last_time"):
+    asks_what_was_said = not question.topic and question.has("talk") and question.has("past")
+    if question.has("last_time") or (asks_what_was_said and len(turn.window) == 1):
         return timeline.previous_thread(shelf, MAX_MESSAGES, turn.now, turn.thread_id)
     return []

@@ -108,6 +108,7 @@ def test_a_past_talk_comes_with_its_answer_and_date(known):
         "О чём мы говорили в прошлый раз?",
         "我们上次聊了什么？",
         "What did I say yesterday?",
+        "What have we talked about?",
     ],
 )
 def test_a_time_with_no_topic_brings_that_thread(known, text):
