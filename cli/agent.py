@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 from uuid import uuid4
 
 from langchain_core.language_models import BaseChatModel
@@ -17,8 +17,13 @@ from threadkeep.graph.configured import chat_model, configured_graph, open_memor
 from threadkeep.graph.settings import Settings
 from threadkeep.graph.starter import StarterModel
 from threadkeep.graph.steps import STOP
+from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.memory import Memory
+from threadkeep.memory_store.records import Message
 from threadkeep.nodes.deadline import StoppedError
+
+if TYPE_CHECKING:
+    from threadkeep.cli.options import AnyMemory
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,22 @@ class Answer:
     """Set if the turn has paused for a risky tool call."""
 
 
+class Agent(Protocol):
+    """In this process, or on a server."""
+
+    @property
+    def user(self) -> "AnyMemory": ...
+    def turn(self, given: Any, thread_id: str, context: Mapping[str, Any], *, stream: bool) -> Answer: ...
+    def pending_approval(self, thread_id: str) -> dict[str, Any] | None: ...
+    def transcript(self, thread_id: str) -> list[Message]: ...
+    def flush(self) -> None: ...
+
+
 @dataclass(frozen=True)
-class Agent:
+class LocalAgent:
     graph: Any
     memory: Memory
-    user_id: str
+    user: LongTermMemory
 
     def turn(self, given: Any, thread_id: str, context: Mapping[str, Any], *, stream: bool) -> Answer:
         """Raises KeyboardInterrupt on Ctrl-C, once the thread has been saved."""
@@ -45,7 +61,7 @@ class Agent:
                 config = {"configurable": {"thread_id": thread_id, STOP: stop}}
                 modes = ["messages", "values"] if stream else ["values"]
                 for mode, item in self.graph.stream(
-                    given, config, context={"user_id": self.user_id, **context}, stream_mode=modes
+                    given, config, context={"user_id": self.user.user_id, **context}, stream_mode=modes
                 ):
                     if mode == "values":
                         state = item
@@ -65,19 +81,33 @@ class Agent:
         from threadkeep.graph.identity import check_owner
         from threadkeep.graph.threads import latest, owner_in
 
-        check_owner(self.user_id, owner_in(self.graph.checkpointer.get_tuple(latest(thread_id))), [])
+        check_owner(self.user.user_id, owner_in(self.graph.checkpointer.get_tuple(latest(thread_id))), [])
         paused = self.graph.get_state(latest(thread_id)).interrupts
         return paused[0].value if paused else None
+
+    def transcript(self, thread_id: str) -> list[Message]:
+        return self.user.messages(thread_id)
+
+    def flush(self) -> None:
+        """The background worker would not outlive this process."""
+        self.memory.flush()
 
 
 @contextmanager
 def open_agent(settings: Settings) -> Iterator[Agent]:
+    if settings.url:
+        from threadkeep.cli.remote import open_remote
+        from threadkeep.cli.remote_agent import RemoteAgent
+
+        with open_remote(settings) as remote:
+            yield RemoteAgent(remote)
+        return
     llm = chat_model(settings)
     with open_memory(settings) as memory, open_threads(settings) as threads:
-        user_id = memory.user(settings.local_user).user_id
+        user = memory.user(settings.local_user)
         graph = configured_graph(settings, memory, llm, threads)
         get_ready(llm)
-        yield Agent(graph, memory, user_id)
+        yield LocalAgent(graph, memory, user)
 
 
 def get_ready(llm: BaseChatModel) -> None:

@@ -34,8 +34,8 @@ class ChatLoop:
 
     def run(self) -> None:
         approval = self._agent.pending_approval(self._thread_id)
-        aside(f"Thread {self._thread_id}, as {self._agent.user_id}. /help lists the commands.")
-        for said in self._agent.memory.user(self._agent.user_id).messages(self._thread_id)[-_RECAP:]:
+        aside(f"Thread {self._thread_id}, as {self._agent.user.user_id}. /help lists the commands.")
+        for said in self._agent.transcript(self._thread_id)[-_RECAP:]:
             aside(f"{'> ' if said.role == 'user' else ''}{said.text[:300]}")
         while True:
             try:
@@ -54,7 +54,7 @@ class ChatLoop:
             case "/quit" | "/exit":
                 raise EOFError
             case "/facts":
-                print_facts(self._agent.memory.user(self._agent.user_id).facts())
+                print_facts(self._agent.user.facts())
             case "/new":
                 self._thread_id = new_thread_id()
                 aside(f"Thread {self._thread_id}.")

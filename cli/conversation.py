@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from threadkeep.cli.options import AsJson, Store, User, read_settings
+from threadkeep.cli.options import AsJson, Store, Url, User, read_settings
 from threadkeep.cli.output import aside, print_json
 from threadkeep.memory_store.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from threadkeep.cli.agent import Agent
+    from threadkeep.graph.settings import Settings
 
 Thread = Annotated[str | None, typer.Option("--thread", "-t", help="Go on with this thread, or start it.")]
 PausedThread = Annotated[str, typer.Argument(help="The thread that is waiting.")]
@@ -28,13 +29,14 @@ def chat(
     memory: Mode = "full",
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Chat in the terminal."""
     from threadkeep.cli.agent import new_thread_id, open_agent
     from threadkeep.cli.chat_loop import ChatLoop
 
-    with open_agent(read_settings(user=user, store=store)) as agent:
-        if resume and not thread and (said := agent.memory.user(agent.user_id).messages()):
+    with open_agent(read_settings(user=user, store=store, url=url)) as agent:
+        if resume and not thread and (said := agent.user.messages()):
             thread = said[-1].thread_id
         ChatLoop(agent, thread or new_thread_id(), {"incognito": incognito, "memory_mode": memory}).run()
 
@@ -48,6 +50,7 @@ def ask(
     max_tokens: Annotated[int | None, typer.Option(min=1, help="The longest reply to allow.")] = None,
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Say one thing, and print the reply."""
     from threadkeep.cli.agent import new_thread_id, open_agent
@@ -56,13 +59,15 @@ def ask(
         raise InvalidInputError('Give a message, as in: threadkeep ask "What do I like to read?"')
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace").strip() if message in (None, "-") else message
     context = {"incognito": incognito, "memory_mode": memory, "max_tokens": max_tokens}
-    with open_agent(read_settings(user=user, store=store)) as agent:
+    with open_agent(read_settings(user=user, store=store, url=url)) as agent:
         _one_turn(agent, {"messages": text}, thread or new_thread_id(), context, as_json)
 
 
-def approve(thread: PausedThread, as_json: AsJson = False, user: User = None, store: Store = None) -> None:
+def approve(
+    thread: PausedThread, as_json: AsJson = False, user: User = None, store: Store = None, url: Url = None
+) -> None:
     """Let a paused tool call run."""
-    _decide(thread, {"type": "approve"}, as_json, user, store)
+    _decide(thread, {"type": "approve"}, as_json, read_settings(user=user, store=store, url=url))
 
 
 def reject(
@@ -71,17 +76,18 @@ def reject(
     as_json: AsJson = False,
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Refuse a paused tool call."""
-    _decide(thread, {"type": "reject", "message": reason}, as_json, user, store)
+    _decide(thread, {"type": "reject", "message": reason}, as_json, read_settings(user=user, store=store, url=url))
 
 
-def _decide(thread: str, decision: dict[str, str], as_json: bool, user: str | None, store: str | None) -> None:
+def _decide(thread: str, decision: dict[str, str], as_json: bool, settings: "Settings") -> None:
     from langgraph.types import Command
 
     from threadkeep.cli.agent import open_agent
 
-    with open_agent(read_settings(user=user, store=store)) as agent:
+    with open_agent(settings) as agent:
         if not agent.pending_approval(thread):
             raise InvalidInputError(f"Thread {thread!r} is not waiting for an approval.")
         _one_turn(agent, Command(resume=decision), thread, {}, as_json)
@@ -101,4 +107,4 @@ def _one_turn(agent: "Agent", given: Any, thread: str, context: dict[str, Any], 
     if answer.approval:
         raise typer.Exit(WAITING_FOR_APPROVAL)
     if (report := answer.memory_report) and report["pending"] and not report["failed"]:
-        agent.memory.flush()  # the background worker would not outlive this process
+        agent.flush()

@@ -1,23 +1,30 @@
 """Commands that move a user's data out, in and away."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threadkeep.cli.options import AsJson, Store, User, open_store, open_user, read_settings
+from threadkeep.cli.options import AsJson, Store, Url, User, open_store, open_user, read_settings
 from threadkeep.cli.output import aside, counted, print_json, print_table, progress_bar, safe, say, to_json
 from threadkeep.memory_store.errors import InvalidInputError, StoreError
+
+if TYPE_CHECKING:
+    from threadkeep.cli.options import AnyMemory
+    from threadkeep.graph.settings import Settings
 
 
 def export(
     file: Annotated[Path | None, typer.Argument(help="Where to write. Default: standard output.")] = None,
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Write out everything held on a user, as JSON."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         data = memory.export()
     if file is None:
         return print_json(data)
@@ -35,15 +42,18 @@ def import_(
     ] = False,
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Add a file to a user's memory. A second time adds nothing."""
-    with open_user(user, store) as memory, progress_bar("Importing") as progress:
+    with open_user(user, store, url) as memory, progress_bar("Importing") as progress:
         done = memory.import_from(file, extract=extract, progress=progress)
     added = f"{counted(done.facts, 'fact')} and {counted(done.messages, 'message')}"
     say(f"Added {added}; {done.already_there} already there.")
     if done.of_other_users:
         aside(f"Left out {counted(done.of_other_users, 'row')} of other users.")
-    if extract:
+    if extract and read_settings(store=store, url=url).url:
+        aside("The server extracts their facts in the background, if it runs with THREADKEEP_BACKGROUND=true.")
+    elif extract:
         aside("`threadkeep status --retry` extracts their facts now.")
 
 
@@ -51,28 +61,35 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Remove all of a user for good: facts, history, messages and threads."""
-    from threadkeep.graph.configured import open_threads
-    from threadkeep.graph.threads import clear_on_erase
-
-    settings = read_settings(user=user, store=store)
+    settings = read_settings(user=user, store=store, url=url)
     if not yes and not sys.stdin.isatty():
         raise InvalidInputError("Erasing cannot be undone; pass --yes to go ahead.")
-    if not yes:
-        typer.confirm(safe(f"Erase everything held on {settings.local_user}? This cannot be undone."), abort=True)
-    with open_store(settings) as memory, open_threads(settings) as threads:
-        clear_on_erase(memory, threads)
-        if left := memory.user(settings.local_user).erase():
+    with open_user(user, store, url) if settings.url else _with_threads(settings) as memory:
+        if not yes:
+            typer.confirm(safe(f"Erase everything held on {memory.user_id}? This cannot be undone."), abort=True)
+        if left := memory.erase():
             raise StoreError(f"The memory is erased, but {counted(len(left), 'thread')} could not be; run this again.")
-    say(f"Erased {settings.local_user}.")
+        say(f"Erased {memory.user_id}.")
 
 
-def audit(as_json: AsJson = False, user: User = None, store: Store = None) -> None:
+def audit(as_json: AsJson = False, user: User = None, store: Store = None, url: Url = None) -> None:
     """List every decision on a tool call."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         entries = memory.audit_log()
     if as_json:
         return print_json(entries)
     rows = [[e["at"][:19], e["thread_id"], e["tool"], e["risk"], e["event"], e.get("args", "")] for e in entries]
     return print_table(["At (UTC)", "Thread", "Tool", "Risk", "Event", "Arguments"], rows, "No tool has been called.")
+
+
+@contextmanager
+def _with_threads(settings: "Settings") -> Iterator["AnyMemory"]:
+    from threadkeep.graph.configured import open_threads
+    from threadkeep.graph.threads import clear_on_erase
+
+    with open_store(settings) as memory, open_threads(settings) as threads:
+        clear_on_erase(memory, threads)
+        yield memory.user(settings.local_user)

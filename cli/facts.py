@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threadkeep.cli.options import AsJson, FactId, Store, User, open_user
+from threadkeep.cli.options import AsJson, FactId, Store, Url, User, open_user
 from threadkeep.cli.output import counted, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 _SHOWN_CHARS = 200
 
 
-def facts(as_json: AsJson = False, user: User = None, store: Store = None) -> None:
+def facts(as_json: AsJson = False, user: User = None, store: Store = None, url: Url = None) -> None:
     """List what is known."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         (print_json if as_json else print_facts)(memory.facts())
 
 
@@ -27,9 +27,10 @@ def search(
     as_json: AsJson = False,
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Search facts and past messages."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         found_facts, messages = memory.query(query, top_k), memory.search_messages(query, top_k)
     if as_json:
         return print_json({"facts": found_facts, "messages": messages})
@@ -38,9 +39,9 @@ def search(
     return print_table(["From", "Score", "Date", "Text", *["Why"] * explain], rows, "Nothing found.")
 
 
-def history(as_json: AsJson = False, user: User = None, store: Store = None) -> None:
+def history(as_json: AsJson = False, user: User = None, store: Store = None, url: Url = None) -> None:
     """List facts that were replaced."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         past, current = memory.history(), memory.facts()
     if as_json:
         return print_json(past)
@@ -58,15 +59,16 @@ def remember(
     kind: Annotated[str | None, typer.Option(help="profile, preference, instruction, safety, event or other.")] = None,
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Store a fact as you word it, and print its id."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         say(memory.store(text, kind=kind, pinned=pin))  # type: ignore[arg-type]
 
 
-def edit(fact_id: FactId, text: str, user: User = None, store: Store = None) -> None:
+def edit(fact_id: FactId, text: str, user: User = None, store: Store = None, url: Url = None) -> None:
     """Reword a fact. The old wording joins the history."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         print_facts([memory.edit(fact_id, text)])
 
 
@@ -75,9 +77,10 @@ def pin(
     off: Annotated[bool, typer.Option("--off", help="Unpin it.")] = False,
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Put a fact in every prompt, and keep chat from replacing it."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         print_facts([memory.pin(fact_id, not off)])
 
 
@@ -86,15 +89,16 @@ def restore(
     keep_both: Annotated[bool, typer.Option("--keep-both", help="Keep the fact that replaced it, too.")] = False,
     user: User = None,
     store: Store = None,
+    url: Url = None,
 ) -> None:
     """Make a replaced fact current again."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         print_facts([memory.restore(fact_id, keep_both=keep_both)])
 
 
-def forget(fact_id: FactId, user: User = None, store: Store = None) -> None:
+def forget(fact_id: FactId, user: User = None, store: Store = None, url: Url = None) -> None:
     """Remove a fact, its history and the sentences that state it."""
-    with open_user(user, store) as memory:
+    with open_user(user, store, url) as memory:
         removed = memory.forget(fact_id)
     for fact in removed.facts:
         say(f"Forgot: {fact.text}")

@@ -87,8 +87,8 @@ class EdgeFolder:
         except Timeout:
             name = holder.read_text(errors="replace") if holder.exists() else "another process"
             raise StoreError(
-                f"The store in {self.path} is held by {name}: stop it, choose another folder,"
-                " or share a Qdrant server (THREADKEEP_STORE=http://localhost:6333)."
+                f"The store in {self.path} is held by {name}: stop it, use --url if it is a server, choose another"
+                " folder, or share a Qdrant server (THREADKEEP_STORE=http://localhost:6333)."
             ) from None
         except OSError as error:
             raise StoreError(f"{self.path} cannot be used as a store folder: {error.strerror}.") from error

@@ -1,0 +1,122 @@
+"""A user's memory on a Threadkeep server, with the methods of `LongTermMemory` that the commands use."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter
+
+from threadkeep.graph.settings import Settings, without_password
+from threadkeep.memory_store.checks import clean
+from threadkeep.memory_store.collection import Progress
+from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
+from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message
+from threadkeep.memory_store.transfer import Imported
+
+TIMEOUT = httpx.Timeout(600, connect=10)
+_FACT, _FACTS, _MESSAGES = TypeAdapter(Fact), TypeAdapter(list[Fact]), TypeAdapter(list[Message])
+
+
+class RemoteMemory:
+    def __init__(self, http: httpx.Client, user: str | None) -> None:
+        """With no `user`, it is whoever the server takes us for."""
+        self.http, self._whose = http, {} if user is None else {"user_id": user}
+
+    @cached_property
+    def user_id(self) -> str:
+        return self._call("GET", "")["user_id"]
+
+    def store(self, text: str, *, kind: Kind | None = None, pinned: bool = False) -> str:
+        return self._call("POST", "/facts", json={"text": clean(text), "kind": kind, "pinned": pinned})["id"]
+
+    def query(self, text: str, top_k: int) -> list[Fact]:
+        return _FACTS.validate_python(self._search(text, top_k)["facts"])
+
+    def search_messages(self, text: str, top_k: int) -> list[Message]:
+        return _MESSAGES.validate_python(self._search(text, top_k)["messages"])
+
+    def facts(self) -> list[Fact]:
+        return _FACTS.validate_python(self._call("GET", "/facts"))
+
+    def history(self) -> list[Fact]:
+        return _FACTS.validate_python(self._call("GET", "/history"))
+
+    def messages(self, thread_id: str | None = None) -> list[Message]:
+        where = {"thread_id": thread_id} if thread_id else {}
+        return _MESSAGES.validate_python(self._call("GET", "/messages", where))
+
+    def edit(self, fact_id: str, text: str) -> Fact:
+        return _FACT.validate_python(self._call("PATCH", _path(fact_id), json={"text": clean(text)}))
+
+    def pin(self, fact_id: str, pinned: bool) -> Fact:
+        return _FACT.validate_python(self._call("PATCH", _path(fact_id), json={"pinned": pinned}))
+
+    def restore(self, fact_id: str, *, keep_both: bool) -> Fact:
+        return _FACT.validate_python(self._call("POST", f"{_path(fact_id)}/restore", {"keep_both": keep_both}))
+
+    def forget(self, fact_id: str) -> Forgotten:
+        return TypeAdapter(Forgotten).validate_python(self._call("DELETE", _path(fact_id)))
+
+    def audit_log(self) -> list[dict[str, Any]]:
+        return self._call("GET", "/audit")
+
+    def export(self) -> dict[str, Any]:
+        return self._call("GET", "/export")
+
+    def import_from(self, source: Path, *, extract: bool, progress: Progress) -> Imported:
+        """The server says nothing until it is through, so `progress` is never called."""
+        options = {"suffix": source.suffix, "extract": extract}
+        return Imported(**self._call("POST", "/import", options, content=source.read_bytes()))
+
+    def erase(self) -> list[str]:
+        """No thread is ever left over: the server deletes them, or fails."""
+        self._call("DELETE", "")
+        return []
+
+    def _search(self, text: str, top_k: int) -> Any:
+        return self._call("POST", "/search", json={"query": clean(text), "top_k": top_k})
+
+    def _call(self, method: str, path: str, query: dict[str, Any] | None = None, **body: Any) -> Any:
+        return self.http.request(method, f"/memory{path}", params=self._whose | (query or {}), **body).json()
+
+
+@contextmanager
+def open_remote(settings: Settings) -> Iterator[RemoteMemory]:
+    assert settings.url
+    token = settings.token.get_secret_value().strip() if settings.token else ""
+    if not (token.isascii() and token.isprintable()):
+        raise InvalidInputError("THREADKEEP_TOKEN must be one line of ASCII.")
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    with _Client(base_url=settings.url, headers=headers, timeout=TIMEOUT) as http:
+        yield RemoteMemory(http, settings.user)
+
+
+class _Client(httpx.Client):
+    """Whatever goes wrong on the way becomes one of our own errors."""
+
+    def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        server = f"The server at {without_password(str(self.base_url))}"
+        try:
+            response = super().send(request, **options)
+        except httpx.TransportError as error:
+            raise ThreadkeepError(f"{server} cannot be reached ({error}); check that it is running.") from error
+        is_ours = response.headers.get("content-type", "").startswith(("application/json", "text/event-stream"))
+        if response.is_success and is_ours:
+            return response
+        response.read()
+        said = response.json() if is_ours else None
+        reason = (said.get("detail") or said.get("message")) if isinstance(said, dict) else None
+        if response.status_code == 401:
+            raise ThreadkeepError(f"{server} needs a valid THREADKEEP_TOKEN. {reason or ''}")
+        if not reason or reason == "Not Found":
+            raise ThreadkeepError(f"{server} answered {response.status_code}; check that it is a Threadkeep server.")
+        raise (NotFoundError if response.status_code == 404 else ThreadkeepError)(str(reason))
+
+
+def _path(fact_id: str) -> str:
+    """Dots are escaped too: `DELETE /memory/facts/..` would erase the user."""
+    return f"/facts/{quote(clean(fact_id), safe='').replace('.', '%2E')}"

@@ -1,0 +1,127 @@
+"""The CLI through `--url`, and `threadkeep mcp` under the official MCP client."""
+
+import asyncio
+import json
+import os
+import time
+from types import SimpleNamespace
+from uuid import uuid4
+
+import jwt
+import pytest
+from endpoint import Endpoint
+from mcp import ClientSession, StdioServerParameters, stdio_client
+from services import BIN, dev_server, free_port
+from talk import calling, texts
+from typer.testing import CliRunner
+
+from threadkeep.cli.app import app
+
+SECRET = "a secret of thirty-two characters"
+
+
+@pytest.fixture(scope="module")
+def server():
+    env = {"THREADKEEP_JWT_SECRET": SECRET, "THREADKEEP_TOOLS": "threadkeep:memory_tools"}
+    with Endpoint() as endpoint, dev_server(endpoint.env | env) as url:
+        yield SimpleNamespace(url=url, endpoint=endpoint)
+
+
+@pytest.fixture
+def cli(server, tmp_path, monkeypatch):
+    """Runs a command through the server, as a user of the test's own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("THREADKEEP_STORE", str(tmp_path / "unused"))
+    monkeypatch.setenv("THREADKEEP_TOKEN", jwt.encode({"sub": uuid4().hex, "exp": time.time() + 3600}, SECRET))
+
+    def run(*words, status=0, url=server.url, typed=None):
+        result = CliRunner().invoke(app, [*words, "--url", url], input=typed)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in words else result.output.strip()
+
+    yield run
+    assert not (tmp_path / "unused").exists()
+
+
+def test_facts_are_managed(cli):
+    fact_id = cli("remember", "Lives in Porto", "--kind", "profile")
+    assert "Lives in Graz" in cli("edit", fact_id, "Lives in Graz")
+    assert "pinned" in cli("pin", fact_id)
+    assert "Lives in Graz" in cli("search", "city", "--explain")
+    [old] = cli("history", "--json")
+    assert "Lives in Porto" in cli("restore", old["id"], "--keep-both")
+    assert "Forgot: Lives in Graz" in cli("forget", fact_id)
+    assert "has no fact '..'" in cli("forget", "..", status=1)
+    assert texts(cli("facts", "--json")) == ["Lives in Porto"]
+
+
+def test_data_goes_out_away_and_in_again(cli, tmp_path):
+    (tmp_path / "facts.csv").write_text("text\nHas a cat\nПьёт чай\n")
+    assert "Added 2 facts" in cli("import", "facts.csv")
+    cli("export", "all.json")
+    cli("erase", "--yes")
+    assert cli("facts", "--json") == []
+    cli("import", "all.json")
+    assert sorted(texts(cli("facts", "--json"))) == ["Has a cat", "Пьёт чай"]
+
+
+def test_ask_and_chat_remember_and_keep_their_thread(cli, server):
+    assert "Noted." in cli("ask", "I love cyberpunk", "--thread", "monday")
+    assert "I love cyberpunk" in texts(cli("ask", "What do I love?", "--json")["memory_report"]["recalled"])
+    assert "> I love cyberpunk" in cli("chat", "--thread", "monday", typed="Thanks\n")
+    assert [m["content"] for m in server.endpoint.requests[-1]["messages"][1:]] == [
+        "I love cyberpunk",
+        "Noted.",
+        "Thanks",
+    ]
+
+
+def test_an_approval_is_rejected_and_then_given(cli, server, monkeypatch):
+    fact_id = cli("remember", "Has a cat")
+
+    def reply(messages):
+        return "Done." if messages[-1].type == "tool" else calling("forget", fact_id=fact_id)
+
+    monkeypatch.setattr(server.endpoint, "reply", reply)
+    for answer, left in (("reject", ["Has a cat"]), ("approve", [])):
+        assert "Forget for good: Has a cat" in cli("ask", "Tidy up", "--thread", answer, status=3)
+        assert "Done." in cli(answer, answer)
+        assert texts(cli("facts", "--json")) == left
+    assert {"approved", "rejected"} <= {entry["event"] for entry in cli("audit", "--json")}
+    assert "not waiting" in cli("approve", "never-started", status=1)
+
+
+def test_what_goes_wrong_is_one_sentence(cli, server, monkeypatch):
+    assert "not of 'bob'" in cli("erase", "--yes", "--user", "bob", status=1)
+    assert "not both" in cli("facts", "--store", "here", status=1)
+    assert "cannot be reached" in cli("facts", url=f"http://127.0.0.1:{free_port()}", status=1)
+    assert "that it is a Threadkeep server" in cli("facts", url=server.endpoint.url, status=1)
+    monkeypatch.setattr(server.endpoint, "reply", lambda _: 400)
+    assert "The run failed on the server" in cli("ask", "Hello", status=1)
+    monkeypatch.setenv("THREADKEEP_TOKEN", "wrong")
+    assert "needs a valid THREADKEEP_TOKEN" in cli("facts", status=1)
+
+
+@pytest.mark.parametrize("door", ["--store", "--url"])
+def test_an_mcp_client_remembers_recalls_and_forgets(door, cli, server, folder):
+    where = str(folder) if door == "--store" else server.url
+    command = StdioServerParameters(command=str(BIN / "threadkeep"), args=["mcp", door, where], env=dict(os.environ))
+
+    async def talk():
+        async with stdio_client(command) as pipes, ClientSession(*pipes) as session:
+
+            async def call(tool, **arguments):
+                return (await session.call_tool(tool, arguments)).structuredContent
+
+            await session.initialize()
+            assert [tool.name for tool in (await session.list_tools()).tools] == ["remember", "recall", "forget"]
+            fact_id = (await call("remember", fact="Allergic to walnuts"))["id"]
+            await call("remember", fact="Allergic to peanuts", replaces=fact_id)
+            assert texts((await call("recall", query="food allergies"))["facts"]) == ["Allergic to peanuts"]
+            assert "Allergic to peanuts" in (await call("forget", fact_id=fact_id))["forgotten"]
+            assert (await call("recall", query="food allergies"))["facts"] == []
+            again = await session.call_tool("forget", {"fact_id": fact_id})
+            assert again.isError
+            assert "has no fact" in again.content[0].text
+
+    asyncio.run(talk())
