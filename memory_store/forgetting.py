@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from threadkeep.memory_store.languages import WORD, Language, akin, language_of, numbers
+from threadkeep.memory_store.languages import WORD, Language, Words, akin, language_of, numbers, words
 from threadkeep.memory_store.records import Message
-from threadkeep.memory_store.sentences import Span, all_clauses, is_question, phrases
+from threadkeep.memory_store.sentences import Span, clauses, is_question, phrases, sentences
 
 BLANK = "[forgotten]"
 TELLING_DIGITS = 4
@@ -17,9 +17,10 @@ class _Statement:
     """What to look for, to know that a text says the same."""
 
     language: Language
+    words: Words
     content: frozenset[str]
     values: frozenset[str]
-    """What it says, as opposed to what it is about: its names and numbers, or else its last word."""
+    """What gives it away: its numbers, and its names or else its last and longest words."""
     figures: frozenset[str]
 
     def shared(self, text: str) -> set[str]:
@@ -29,13 +30,13 @@ class _Statement:
     def is_in(self, text: str, *, nearby: bool = False) -> bool:
         if self.figures and self.figures & numbers(text):
             return True
+        if not self.content:
+            return f" {' '.join(self.words)} " in f" {' '.join(words(text))} " if nearby else self.words == words(text)
         shared = self.shared(text)
-        if not shared & self.values:
-            return False
-        if nearby or 2 * len(shared) > len(self.content):
-            return True
+        if nearby or not shared & self.values:
+            return nearby and bool(shared)
         personal = self.language.has(text, "self", "my", "you") and not is_question(text)
-        return personal and not all(stem.isdigit() for stem in shared)
+        return 2 * len(shared) > len(self.content) or (personal and not all(stem.isdigit() for stem in shared))
 
 
 def states(text: str, statement: str) -> bool:
@@ -46,13 +47,14 @@ def states(text: str, statement: str) -> bool:
 def blank(text: str, statements: Sequence[str], keep: Sequence[str], *, nearby: bool = False) -> str:
     """Replace each clause that says one of `statements` with "[forgotten]", sparing those that say one of `keep`.
 
-    `nearby` is for a fact's own source and the reply to it, where a bare mention of the value is an echo.
+    `nearby` is for a fact's own source and the reply to it, where any word of it is an echo.
     """
     targets = [target for statement in statements if (target := _read(statement)).is_in(text, nearby=True)]
     if not targets:
         return text
     kept = [_read(statement) for statement in keep]
-    spans = [span for clause in all_clauses(text) for span in _to_blank(clause, targets, kept, nearby)]
+    touched = [part for part in sentences(text) if any(target.is_in(part.text, nearby=True) for target in targets)]
+    spans = [span for part in touched for clause in clauses(part) for span in _to_blank(clause, targets, kept, nearby)]
     parts, done = [], 0
     for span in spans:
         between = text[done : span.start]
@@ -90,7 +92,6 @@ def _to_blank(clause: Span, targets: list[_Statement], kept: list[_Statement], n
     # Another fact has a claim on the clause only through words of its own.
     forgotten = frozenset().union(*(target.content for target in stated))
     rivals = [other for other in kept if other.is_in(clause.text) and other.shared(clause.text) - forgotten]
-    rivals += [other for other in kept if other.content and other.shared(clause.text) == other.content]
     if not rivals:
         yield clause
         return
@@ -110,6 +111,7 @@ def _to_blank(clause: Span, targets: list[_Statement], kept: list[_Statement], n
 def _read(statement: str) -> _Statement:
     language = language_of(statement)
     content = language.content(statement.replace(BLANK, ""))
-    values = language.names(statement) | {stem for stem in content if stem[0].isdigit()}
+    longest = sorted((stem for stem in content if stem != language.owned(statement)), key=len)[-1:]
+    values = (language.names(statement) or {*content[-1:], *longest}) | {stem for stem in content if stem[0].isdigit()}
     figures = {n for n in numbers(statement) if len(n) >= TELLING_DIGITS and not 1900 <= int(n[:5]) <= 2100}
-    return _Statement(language, frozenset(content), frozenset(values or content[-1:]), frozenset(figures))
+    return _Statement(language, words(statement), frozenset(content), frozenset(values), frozenset(figures))

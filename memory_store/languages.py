@@ -1,9 +1,10 @@
 """Read a text as words: which language it is in, which words carry content, and which closed classes occur."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal, get_args
 
@@ -12,13 +13,15 @@ import Stemmer
 import yaml
 
 WordClass = Literal[
-    "self", "my", "you", "others", "negation", "joins", "asks", "if", "would", "also", "now", "filler",
-    "agreement", "always", "maybe", "past", "coming", "forget", "delete", "polite", "telling", "all", "greetings",
+    "self", "my", "you", "others", "things", "negation", "joins", "because", "asks", "if", "would", "suppose", "also",
+    "now", "always", "maybe", "past", "coming", "agreement", "asides", "filler", "remind", "forget", "delete",
+    "object_first", "formerly", "polite", "telling", "vague", "all", "greetings",
 ]  # fmt: skip
 Words = tuple[str, ...]
 
 _GRAMMAR: tuple[WordClass, ...] = (
-    "self", "my", "you", "others", "negation", "joins", "asks", "if", "would", "also", "now", "filler", "agreement",
+    "self", "my", "you", "others", "negation", "joins", "asks", "if", "would", "also", "now", "agreement", "asides",
+    "filler",
 )  # fmt: skip
 
 # Scripts written without spaces are read a character at a time. An elided article or pronoun (j', l') is a word.
@@ -35,6 +38,12 @@ def words(text: str) -> Words:
     """The text's words and numbers, folded so that case and typography do not matter."""
     folded = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("ё", "е")
     return tuple(WORD.findall(folded))
+
+
+def placed_words(text: str) -> tuple[Words, list[tuple[int, int]]]:
+    """The words, and where each starts and ends in the text."""
+    tokens = list(WORD.finditer(text))
+    return tuple("".join(words(token[0])) for token in tokens), [token.span() for token in tokens]
 
 
 def numbers(text: str) -> set[str]:
@@ -56,6 +65,7 @@ class Language:
     stemmer: str | None = None
     keeps_pronouns: bool = False
     verb_last: bool = False
+    capitalises_nouns: bool = False
     self_endings: Words = ()
 
     def find(self, said: Words, *classes: WordClass) -> list[range]:
@@ -74,6 +84,14 @@ class Language:
 
     def opens_with(self, text: str, *classes: WordClass) -> bool:
         return any(place.start == 0 for place in self.find(words(text[:80]), *classes))
+
+    def begins(self, text: str, *classes: WordClass) -> bool:
+        """Like `opens_with`, but past any greetings, courtesies and interjections."""
+        said = words(text[:120])
+        return any(
+            not self.without(said[: at.start], "polite", "greetings", "asides", "now")
+            for at in self.find(said, *classes)
+        )
 
     def without(self, said: Words, *classes: WordClass) -> Words:
         dropped = {index for place in self.find(said, *classes) for index in place}
@@ -99,20 +117,27 @@ class Language:
             return None
         return next(iter(self.content(" ".join(said[first.stop :]))), None)
 
+    def owned_name(self, text: str) -> str | None:
+        """The name in a statement that opens like "my niece Eva is..."."""
+        opening = WORD.findall(text)[:4]
+        named = len(opening) == 4 and self.opens_with(text, "my") and opening[2].istitle()
+        return opening[2] if named and self.content(opening[2]) else None
+
     def _stem(self, word: str) -> str:
         if word[0].isdigit():
             return word.replace(",", "")
         return _stem(self.stemmer, word) if self.stemmer else word
 
-    @cached_property
-    def _vocabulary(self) -> frozenset[str]:
-        return frozenset(entry[0] for entries in self.classes.values() for entry in entries)
-
 
 def language_of(text: str) -> Language:
-    """The language whose closed classes cover most of the text's start; the earlier in the file on a tie."""
-    said = words(text[:2000])
-    return max((_UNKNOWN, *known_languages()), key=lambda language: sum(w in language._vocabulary for w in said))
+    return likely_languages(text)[0]
+
+
+def likely_languages(text: str) -> list[Language]:
+    """Those whose closed classes cover most of the text's start, in the file's order. The unknown one comes first."""
+    hits = Counter(language for word in words(text[:2000]) for language in _languages_by_word().get(word, ()))
+    most = max(hits.values(), default=0)
+    return [language for language in (_UNKNOWN, *known_languages()) if hits[language] == most]
 
 
 @cache
@@ -128,6 +153,7 @@ def known_languages() -> tuple[Language, ...]:
             },
             stemmer=table.get("stemmer"),
             keeps_pronouns=table["pronouns"] == "kept",
+            capitalises_nouns="capitalises_nouns" in table,
             verb_last="verb_last" in table,
             self_endings=words(table.get("self_endings", "")),
         )
@@ -136,6 +162,15 @@ def known_languages() -> tuple[Language, ...]:
 
 
 _UNKNOWN = Language()
+
+
+@cache
+def _languages_by_word() -> dict[str, set[Language]]:
+    index: dict[str, set[Language]] = {}
+    for language in known_languages():
+        for entry in frozenset[Words]().union(*language.classes.values()):
+            index.setdefault(entry[0], set()).add(language)
+    return index
 
 
 @cache

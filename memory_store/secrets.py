@@ -44,14 +44,21 @@ _NAME = re.compile(
     r"|(?P<unspaced>密码|密碼|口令|パスワード|暗証番号|비밀번호)|密钥|令牌|トークン|APIキー",
     re.IGNORECASE,
 )
-_LINKS = frozenset({"is", "was", "ist", "lautet", "est", "es", "è", "é", "to", "jest", "är", "это", "是", "は", "는"})
-_SIGNS = frozenset(":=：—–-")
-_TOKEN = re.compile(
-    r"""\[[a-z ]{1,20}\]|(?<=[\s:=：])(?:"[^"\n]{1,200}"|'[^'\n]{1,200}'|`[^`\n]{1,200}`)|“[^”\n]{1,200}”|«[^»\n]{1,200}»"""
-    r"|[:=：\n。，]|[\u3040-\u9fff\uac00-\ud7af]|[^\s:=：。，\u3040-\u9fff\uac00-\ud7af][^\s。，\u3040-\u9fff\uac00-\ud7af]{0,499}"
+_CJK = r"\u3000-\u9fff\uac00-\ud7af，："
+_OWNER = r"(?:for|of|to|on|at|für|von|de|du|pour|para|da|do|от|для|к|на)(?:[ ][^\s:=.?!,\[]{1,40}){1,4}?"
+_IS = r"is(?:[ ]now)?|was|ist|lautet|est|es|è|é|jest|är|это"
+_VALUE = re.compile(
+    rf"""
+    ["']?(?:[ ]{_OWNER})??
+    (?: (?P<announced>[ ]{{0,9}}(?:[:=：—–是为は는은]|-[ ])|['’]s[ ]|[ ](?:{_IS})(?::|(?=\s)))
+      | (?<![ ])[ ]to(?=[ ])
+    )\s{{0,9}}
+    (?P<value>"[^"\n]{{1,200}}"|'[^'\n]{{1,200}}'|`[^`\n]{{1,200}}`|[“«][^”»\n]{{1,200}}[”»]|[^\s{_CJK}]{{1,500}})
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-_REACH = 8
-"""How many words after "password" its value may stand, as in "the password for my home router is ..."."""
+_NEXT_WORD = re.compile(rf"[ ]?(?P<value>[^\s:={_CJK}]{{1,500}})")
+_CLAUSE_END = re.compile(rf"[.,;)!\n{_CJK}]|$|[ ](?:and|but|so|und|et|y|e|и|а|но)\b")
 _SHORTEST_KEY = 12
 _SHORTEST_PASSWORD = 6
 # What people say about a password, as opposed to the password.
@@ -73,7 +80,7 @@ def mask_secrets(text: str) -> str:
 
 def _mask_cards(run: re.Match[str]) -> str:
     """Mask the cards in a run of digit groups, which may go on into an expiry date or a second card."""
-    if len(run[0]) < _CARD_LENGTHS.start:
+    if len(run[0]) < _CARD_LENGTHS.start or re.fullmatch(r"\d+\.\d+", run[0]):
         return run[0]
     parts = re.split(r"(\D)", run[0])
     kept, start = [], 0
@@ -109,32 +116,21 @@ def _mask_named_values(text: str) -> str:
 
 
 def _value_after(text: str, start: int, is_password: bool) -> tuple[int, int] | None:
-    """Find the secret that follows its name: a word that looks like one, or any word announced as one."""
-    previous, announced = "", False
-    for place, token in zip(range(_REACH), _TOKEN.finditer(text, start, start + 1000), strict=False):
-        word = token[0].rstrip(".,;?)")
-        if word.startswith(MASKS) or (token[0] in "\n。" and not announced):
+    """Find the secret that follows its name: a word that looks like one, or a plain word announced as a password."""
+    for match in filter(None, (_VALUE.match(text, start), _NEXT_WORD.match(text, start))):
+        value = match["value"].rstrip(".,;?)")
+        span = match.start("value"), match.start("value") + len(value)
+        if text.startswith(MASKS, span[0]) or "[" in value:
             return None
-        ends_clause = word != token[0] or text[token.end() : token.end() + 1] in ("", "\n")
-        if is_password:
-            plain = ends_clause and (place <= 2 or previous != "to") and not _DESCRIPTIONS.fullmatch(word)
-            assigned = previous in _SIGNS and place == 1 and not _DESCRIPTIONS.fullmatch(word)
-            quoted = word[:1] in "\"'`“«"
-            number = word.isdigit() and (announced or place == 0)
-            found = len(word) >= 3 and (
-                number
-                or (_looks_random(word, _SHORTEST_PASSWORD) and (announced or place <= 3))
-                or (announced and (quoted or assigned or (plain and previous != "to")))
-            )
-        else:
-            found = (announced or place == 0) and _looks_random(word, _SHORTEST_KEY)
-        if found:
-            return token.start(), token.start() + len(word)
-        if token[0][-1] in ".?!":
-            return None
-        if token[0] != "\n":
-            previous = word.casefold()
-            announced = previous in _LINKS or previous in _SIGNS or (announced and previous == "now")
+        if _looks_random(value, _SHORTEST_PASSWORD if is_password else _SHORTEST_KEY):
+            return span
+        if not is_password or len(value) < 3:
+            continue
+        if value.isdigit() or (match.re is _VALUE and value[0] in "\"'`“«"):
+            return span
+        stands_alone = _CLAUSE_END.match(text, span[1]) or "=" in match[0]
+        if match.groupdict().get("announced") and stands_alone and not _DESCRIPTIONS.fullmatch(value.rstrip("!")):
+            return span
     return None
 
 

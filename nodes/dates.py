@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import Any
 
-from threadkeep.memory_store.languages import WORD, Language, language_of
+from threadkeep.memory_store.languages import WORD, Language, likely_languages
 
 LONGEST_PHRASE = 5
 _LONGEST_TEXT = 400
@@ -20,25 +20,28 @@ def happened_at(text: str, said_at: datetime) -> datetime | None:
     from dateparser.conf import settings  # slow to import
     from dateparser.languages.loader import default_loader
 
-    language = language_of(text)
-    locale = default_loader.get_locale(language.code)
     today = said_at.replace(hour=0, minute=0, second=0, microsecond=0)
     tokens = list(WORD.finditer(text[:_LONGEST_TEXT]))
-    for length in range(LONGEST_PHRASE, 0, -1):
-        for first, last in zip(tokens, tokens[length - 1 :], strict=False):
-            english = " ".join(locale.translate(text[first.start() : last.end()], settings=settings).split())
-            if day := _day(english, text, language, today):
+    phrases = [
+        text[first.start() : last.end()]
+        for length in range(LONGEST_PHRASE, 0, -1)
+        for first, last in zip(tokens, tokens[length - 1 :], strict=False)
+    ]
+    for language in likely_languages(text):
+        locale = default_loader.get_locale(language.code)
+        for phrase in phrases:
+            if day := _day(" ".join(locale.translate(phrase, settings=settings).split()), text, language, today):
                 return day
     return None
 
 
 def _day(english: str, text: str, language: Language, today: datetime) -> datetime | None:
-    past, coming = language.has(text, "past"), language.has(text, "coming")
-    if english in _WEEKDAYS and past != coming:
-        ahead = (_WEEKDAYS.index(english) - today.weekday()) % 7
-        return today + timedelta(days=ahead - 7 if past else ahead or 7)
-    if not _RELATIVE.fullmatch(english) and not _ABSOLUTE.fullmatch(english):
+    if not (english in _WEEKDAYS or _RELATIVE.fullmatch(english) or _ABSOLUTE.fullmatch(english)):
         return None
+    past, coming = language.has(text, "past"), language.has(text, "coming")
+    if english in _WEEKDAYS:
+        ahead = (_WEEKDAYS.index(english) - today.weekday()) % 7
+        return None if past == coming else today + timedelta(days=ahead - 7 if past else ahead or 7)
     # A day without a year is the nearest such day, unless the tense says otherwise.
     directions = ["past", "future"] if past == coming else ["past" if past else "future"]
     days = filter(None, (_parse(english, today, direction) for direction in directions))

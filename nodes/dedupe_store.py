@@ -1,13 +1,17 @@
 """Decide whether each new fact repeats a known one, replaces it, or is true alongside it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from threadkeep.memory_store.errors import ModelError
-from threadkeep.memory_store.long_term import LongTermMemory
-from threadkeep.memory_store.records import Candidate, Decision
-from threadkeep.nodes.memory_call import Prompt, ask, numbered
+from threadkeep.memory_store.kinds import guess_kinds
+from threadkeep.memory_store.languages import language_of
+from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
+from threadkeep.memory_store.records import Candidate, Decision, Kind
+from threadkeep.nodes.lines import LONGEST_LINE
+from threadkeep.nodes.memory_call import Prompt, ask, numbered, object_of, one_of
 from threadkeep.nodes.relations import Pair
 
 RELATED = 0.3
@@ -15,24 +19,73 @@ RELATED = 0.3
 NEIGHBOURS = 3
 MAX_PAIRS = 12
 """What one call compares. The facts in any further pairs are both kept."""
-TOKENS_PER_ANSWER = 20
+TOKENS_PER_ANSWER = 50
+
 RELATIONS = ("same", "changed", "both")
+# Asked outright, a small model tells "changed" from "both" no better than chance. Naming the topics first helps it.
+ONE_AT_A_TIME = ("home", "job", "name", "age", "contact", "marriage", "diet", "car", "other")
+SEVERAL_AT_ONCE = ("pet", "health", "likes", "hobby", "language", "family", "travel", "origin")
+_TOPIC = {"type": "string", "enum": [*ONE_AT_A_TIME, *SEVERAL_AT_ONCE]}
+
+
+def _shown(old: str, new: str) -> str:
+    return f'Old: "{old}" New: "{new}"'
+
+
+def _example(old: str, new: str, *answer: str) -> tuple[str, dict[str, Any]]:
+    return numbered([_shown(old, new)]), {"1": dict(zip(("old", "new", "label"), answer, strict=True))}
+
 
 PROMPT = Prompt(
     name="dedupe",
-    instructions="Compare.",
-    examples=[],
-    answer={"type": "string", "enum": list(RELATIONS)},
+    instructions=(
+        f"Name the topic of the old and the new fact: {', '.join(ONE_AT_A_TIME + SEVERAL_AT_ONCE)}.\n"
+        "Then label the pair: same (one meaning), changed (the old is no longer true) or both (both can be true)."
+    ),
+    examples=[
+        _example("I collect coins", "I collect stamps", "hobby", "hobby", "both"),
+        _example("I'm based in Quito", "I'm based in Lima", "home", "home", "changed"),
+        _example("I teach in Bern", "I'm off to Cairo", "job", "travel", "both"),
+        _example("I'm 30 years old", "My age is 30", "age", "age", "same"),
+        _example("Мне нравится джаз", "Мне нравится рок", "likes", "likes", "both"),
+        _example("I'm a clerk", "I became a judge", "job", "job", "changed"),
+        _example("I rent in Riga", "I settled in Baku in May", "home", "home", "changed"),
+    ],
+    answer=object_of({"old": _TOPIC, "new": _TOPIC, "label": {"type": "string", "enum": list(RELATIONS)}}),
 )
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    """The model's word on one pair."""
+
+    old_topic: str
+    new_topic: str
+    label: str
 
 
 def dedupe(candidates: Sequence[Candidate], memory: LongTermMemory, llm: BaseChatModel) -> list[Decision]:
     """One decision for each candidate, with at most one model call. Only reads; when unsure, both facts stay."""
+    candidates = _with_kinds_checked(candidates, memory)
     pairs = {new: _pairs(new, memory) for new in candidates if not new.rejected}
     doubtful = [pair for group in pairs.values() for pair in group if _needs_model(pair, group)]
     doubtful = sorted(doubtful, key=lambda pair: -(pair.old.score or 0))[:MAX_PAIRS]
-    verdicts = _compare(doubtful, llm) if doubtful else {}
+    verdicts = dict(zip(doubtful, _compare(doubtful, llm), strict=True)) if doubtful else {}
     return [_decide(new, pairs.get(new, []), verdicts) for new in candidates]
+
+
+def _with_kinds_checked(candidates: Sequence[Candidate], memory: LongTermMemory) -> list[Candidate]:
+    """Safety facts and instructions go into every prompt, so on those the embedder has a say too."""
+    guesses = guess_kinds([new.text for new in candidates], shelf_of(memory).collection.embedder)
+    return [replace(new, kind=_kind(new, guess)) for new, guess in zip(candidates, guesses, strict=True)]
+
+
+def _kind(new: Candidate, guess: Kind) -> Kind:
+    language = language_of(new.text)
+    if new.kind == "instruction":
+        is_statement = language.begins(new.text, "self", "my") and not language.has(new.text, "you")
+        return guess if is_statement else "instruction"
+    return "safety" if guess == "safety" else new.kind
 
 
 def _pairs(new: Candidate, memory: LongTermMemory) -> list[Pair]:
@@ -44,22 +97,32 @@ def _needs_model(pair: Pair, group: Sequence[Pair]) -> bool:
     return not settled and (pair.may_repeat or pair.may_replace)
 
 
-def _compare(pairs: Sequence[Pair], llm: BaseChatModel) -> dict[tuple[Candidate, str], str]:
-    question = numbered(f'Before: "{pair.old.text}" Now: "{pair.new.text}"' for pair in pairs)
-    answers = [str(a).strip().lower() for a in ask(llm, PROMPT, question, len(pairs), TOKENS_PER_ANSWER * len(pairs))]
-    if not set(answers) <= set(RELATIONS):
-        raise ModelError("The memory model answered with a label that it was not offered.")
-    return {(pair.new, pair.old.id): answer for pair, answer in zip(pairs, answers, strict=True)}
+def _compare(pairs: Sequence[Pair], llm: BaseChatModel) -> Iterator[_Verdict]:
+    question = numbered(_shown(pair.old.text[:LONGEST_LINE], pair.new.text) for pair in pairs)
+    for answer in ask(llm, PROMPT, question, len(pairs), TOKENS_PER_ANSWER * len(pairs)):
+        fields = answer if isinstance(answer, dict) else {"label": answer}
+        old, new = (str(fields.get(side, "other")).lower() for side in ("old", "new"))
+        yield _Verdict(old, new, one_of(fields.get("label"), RELATIONS))
 
 
-def _decide(new: Candidate, pairs: Sequence[Pair], verdicts: Mapping[tuple[Candidate, str], str]) -> Decision:
+def _decide(new: Candidate, pairs: Sequence[Pair], verdicts: Mapping[Pair, _Verdict]) -> Decision:
     repeats, replaces = [], []
     for pair in pairs:
-        verdict = verdicts.get((new, pair.old.id))
-        # A model that calls a correction "same" has still seen that the two are about one thing.
-        changed = verdict == "changed" or (verdict == "same" and pair.is_correction)
-        if pair.is_repeat or (verdict == "same" and pair.may_repeat):
+        verdict = verdicts.get(pair)
+        if pair.is_repeat or (verdict and verdict.label == "same" and pair.may_repeat):
             repeats.append(pair.old.id)
-        elif pair.is_denial or (changed and pair.may_replace):
+        elif pair.is_denial or (verdict and pair.may_replace and _has_changed(pair, verdict)):
             replaces.append(pair.old.id)
     return Decision(new, repeats=next(iter(repeats), None), replaces=tuple(replaces))
+
+
+def _has_changed(pair: Pair, verdict: _Verdict) -> bool:
+    """The model and the words must each give a reason."""
+    same_topic = verdict.old_topic == verdict.new_topic
+    if verdict.label != "changed":
+        return (same_topic and pair.announces_change) or (verdict.label == "same" and pair.is_correction)
+    if pair.is_correction or pair.shares_object or pair.says_now:
+        return True
+    if same_topic:
+        return verdict.new_topic in ONE_AT_A_TIME or not pair.is_parallel
+    return "other" in (verdict.old_topic, verdict.new_topic) and not pair.is_parallel

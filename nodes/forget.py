@@ -13,7 +13,7 @@ from threadkeep.memory_store.languages import akin, language_of, numbers
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
 from threadkeep.memory_store.records import Fact, Forgotten, Message
 from threadkeep.memory_store.sentences import all_clauses, is_question
-from threadkeep.nodes.forget_wording import Order, is_order, orders_in
+from threadkeep.nodes.forget_wording import Order, orders_in
 from threadkeep.nodes.lines import lines_of
 from threadkeep.nodes.memory_call import Prompt, ask, numbered
 
@@ -22,12 +22,16 @@ log = logging.getLogger(__name__)
 SHORTLIST = 4
 SAME_TOPIC = 0.35
 """The least cosine between a request and a fact that it names in other words, as "my salary" names "I earn..."."""
+SAME_STATEMENT = 0.7
+"""The same for a request that spells a fact out: "that I have a dog" must not reach "I have a cat"."""
 MESSAGES_SEARCHED = 20
 
 PROMPT = Prompt(
     name="forget",
-    instructions="""A user made a request. For each numbered fact, answer "erase" if the request tells you to drop that \
-very fact from your memory, and otherwise "keep".""",
+    instructions=(
+        'A user made a request. For each numbered fact, answer "erase" if the request tells you to drop that very fact '
+        'from your memory, and otherwise "keep".'
+    ),
     examples=[
         ("Request: Forget my age\n1. I was born in Lyon\n2. I am 52", {"1": "keep", "2": "erase"}),
         ("Request: Forget that I own a boat\n1. I own a bike", {"1": "keep"}),
@@ -57,17 +61,20 @@ class ForgetRequest:
 
 def asks_to_forget(text: str) -> bool:
     """Whether the text may be a request to forget. It needs no model and no store."""
-    return any(is_order(order.clause.text) for order in orders_in(text))
+    return bool(orders_in(text))
 
 
 def forget_request(
     message: Message, earlier: Sequence[Message], memory: LongTermMemory, llm: BaseChatModel
 ) -> ForgetRequest | None:
     """What the message asks to have forgotten, or None if it asks no such thing. Only reads."""
-    orders = [order for order in orders_in(message.text) if is_order(order.clause.text)]
-    if not orders:
+    if not (orders := orders_in(message.text)):
         return None
+    # After a colon an order may be the user's own, or part of a text to work on.
+    if any(message.text[: order.clause.start].rstrip().endswith((":", "：")) for order in orders):
+        return ForgetRequest() if any(order.is_anchored for order in orders) else None
     facts = memory.facts()
+    orders = [part for order in orders for part in _itemised(order, facts)]
     # Whatever else the message says will need both of the turn's model calls.
     judge = llm if len(orders) == 1 and not lines_of(message.text) else None
     answers = [
@@ -93,22 +100,33 @@ def carry_out(request: ForgetRequest, message: Message, memory: LongTermMemory) 
     return removal.forget(shelf_of(memory), request.fact_ids, request.sentences, {message.key: request.wording})
 
 
+def _itemised(order: Order, facts: Sequence[Fact]) -> list[Order]:
+    parts = [part for part in order.parts if part.named]
+    return parts if len(parts) > 1 and not any(_mentions(fact.text, order) for fact in facts) else [order]
+
+
 def _just_said(order: Order, message: Message, earlier: Sequence[Message], facts: Sequence[Fact]) -> ForgetRequest:
-    """ "Forget that": what the user said last or, if they only asked, the one fact that the assistant answered with."""
+    """A bare "forget that" means what the user said last or, if they only asked, the one fact in the answer."""
     if order.language.has(order.target, "all"):
         return ForgetRequest()
-    if said := _statements(message.text[: order.clause.start]):
-        return ForgetRequest(_ids([fact for fact in facts if states(said[-1], fact.text)]), (said[-1],))
     last = {earlier_one.role: earlier_one for earlier_one in earlier}
+    learned = [fact for fact in facts if "user" in last and last["user"].key in fact.sources]
+    if said := [s for s in _statements(message.text[: order.clause.start]) if not order.language.has(s, "telling")]:
+        if learned and order.language.has(said[-1], "past"):  # "I was joking, forget that"
+            return ForgetRequest()
+        return ForgetRequest(_ids([fact for fact in facts if states(said[-1], fact.text)]), (said[-1],))
     if "user" not in last or orders_in(last["user"].text) or BLANK in last["user"].text:
         return ForgetRequest()
-    if learned := [fact for fact in facts if last["user"].key in fact.sources]:
+    # After a question it may only mean "never mind".
+    lines = lines_of(last["user"].text)
+    if len(lines) > 1 and any(line.asks for line in lines) and not order.language.has(order.target, "telling"):
+        return ForgetRequest()
+    if learned:
         return ForgetRequest(_ids(learned))
     if said := _statements(last["user"].text):
         return ForgetRequest(sentences=tuple(said)) if len(said) == 1 else ForgetRequest()
     reply = all_clauses(last["assistant"].text) if "assistant" in last else []
     echoed = [fact for fact in facts if any(states(clause.text, fact.text) for clause in reply)]
-    # "Forget it" after an answer may only mean "never mind".
     asked_for_it = language_of(last["user"].text).is_personal(last["user"].text) and is_question(last["user"].text)
     return ForgetRequest(_ids(echoed) if len(echoed) == 1 and asked_for_it else ())
 
@@ -120,25 +138,26 @@ def _named(
     matches = _narrowed(order, [fact for fact in facts if _mentions(fact.text, order)])
     if matches and (order.is_anchored or (order.of_memory and all(_is_whole(f.text, order) for f in matches))):
         several = len(matches) > 1 and not order.language.has(order.target, "all")
-        several = several and not all(_is_whole(fact.text, order) for fact in matches)
+        several = several and not any(_is_whole(fact.text, order) for fact in matches)
         return ForgetRequest(() if several else _ids(matches))
-    if order.is_anchored:
-        if past := _narrowed(order, [fact for fact in memory.history() if _mentions(fact.text, order)]):
-            return ForgetRequest(_ids(past))
-        found = memory.search_messages(order.target, MESSAGES_SEARCHED)
-        said = (s for m in found if m.role == "user" and m.key != message.key for s in _statements(m.text))
-        if sentences := tuple(dict.fromkeys(sentence for sentence in said if _mentions(sentence, order))):
-            return ForgetRequest(sentences=sentences)
     if llm and (chosen := _meant(order, matches, memory, llm)):
-        return ForgetRequest(_ids(chosen))
-    return ForgetRequest() if order.is_anchored else None
+        # "Remove my cat from this photo" says more than the fact does, so it may be about something else.
+        is_sure = order.is_anchored or _mentions(chosen[0].text, order)
+        return ForgetRequest(_ids(chosen) if is_sure else ())
+    if not order.is_anchored:
+        return None
+    if past := _narrowed(order, [fact for fact in memory.history() if _mentions(fact.text, order)]):
+        return ForgetRequest(_ids(past))
+    found = memory.search_messages(order.target, MESSAGES_SEARCHED)
+    said = (s for m in found if m.role == "user" and m.key != message.key for s in _statements(m.text))
+    return ForgetRequest(sentences=tuple(dict.fromkeys(sentence for sentence in said if _mentions(sentence, order))))
 
 
 def _meant(order: Order, matches: Sequence[Fact], memory: LongTermMemory, llm: BaseChatModel) -> list[Fact]:
     """The one fact that both the model and the embedder take the order to mean."""
-    near = [fact for fact in memory.query(order.target, SHORTLIST) if (fact.score or 0) >= SAME_TOPIC]
-    shortlist = list(matches[:SHORTLIST]) or [fact for fact in near if _could_be(fact, order)]
-    if not shortlist:
+    near = sorted(memory.query(order.target, SHORTLIST), key=lambda fact: -(fact.score or 0))
+    shortlist = list(matches) or [fact for fact in near if _could_be(fact, order)]
+    if not shortlist or len(matches) > 1:
         return []
     question = f"Request: {' '.join(order.clause.text.split())}\n{numbered(fact.text for fact in shortlist)}"
     try:
@@ -147,14 +166,19 @@ def _meant(order: Order, matches: Sequence[Fact], memory: LongTermMemory, llm: B
         log.warning("The memory model gave no usable answer on what to forget, so nothing was removed.")
         return []
     chosen = [fact for fact, answer in zip(shortlist, answers, strict=True) if answer == "erase"]
-    return chosen if len(chosen) == 1 else []
+    return chosen if chosen == shortlist[:1] else []
 
 
 def _could_be(fact: Fact, order: Order) -> bool:
     """An order that gives a number or a name means no fact that lacks it."""
     language = order.language
-    names = language.names(order.clause.text) if language.code != "de" else set()
-    return numbers(order.target) <= numbers(fact.text) and names <= set(language.content(fact.text))
+    names = set() if language.capitalises_nouns else language.names(order.clause.text)
+    is_topic = language.has(order.target, "my", "telling") or language.begins(order.target, "asks")
+    return (
+        (fact.score or 0) >= (SAME_TOPIC if is_topic else SAME_STATEMENT)
+        and numbers(order.target) <= numbers(fact.text)
+        and names <= set(language.content(fact.text))
+    )
 
 
 def _mentions(text: str, order: Order) -> bool:
@@ -168,13 +192,16 @@ def _is_whole(text: str, order: Order) -> bool:
 
 
 def _narrowed(order: Order, matches: Sequence[Fact]) -> list[Fact]:
-    """ "That I smoke" does not mean "my brother smokes", and a fact given word for word beats one that says more."""
+    """A fact given word for word beats one that says more, and "that I smoke" never means "my brother smokes"."""
     language = order.language
     if language.has(order.target, "all"):
         return list(matches)
     if language.has(order.target, "self") and not language.has(order.target, "my", "telling"):
         matches = [f for f in matches if language.owned(f.text) in (None, *order.named)]
-    return [fact for fact in matches if _is_whole(fact.text, order)] or list(matches)
+    whole = [fact for fact in matches if _is_whole(fact.text, order)]
+    # "My gout is back" would go on saying "I have gout".
+    implying = [fact for fact in matches if fact not in whole and (language.owned(fact.text),) == order.named]
+    return whole + implying if whole else list(matches)
 
 
 def _statements(text: str) -> list[str]:

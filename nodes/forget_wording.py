@@ -1,9 +1,9 @@
 """Tell an order to forget from other talk of forgetting, by its grammar alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from threadkeep.memory_store.languages import Language, Words, known_languages, language_of, words
-from threadkeep.memory_store.sentences import Span, clauses, quotations, sentences
+from threadkeep.memory_store.sentences import Span, clauses, phrases, quoted_places, sentences
 
 _LONGEST_ORDER = 500
 
@@ -22,7 +22,12 @@ class Order:
     @property
     def named(self) -> Words:
         """The stems that name the target. There are none in "forget what I just said"."""
-        return self.language.content(self.target, "telling", "all", "polite", "greetings")
+        return self.language.content(self.target, "telling", "vague", "all", "polite", "greetings")
+
+    @property
+    def parts(self) -> list["Order"]:
+        """One order for each thing listed: "my address and my age"."""
+        return [replace(self, target=part.text) for part in phrases(Span(0, self.target))]
 
     @property
     def is_anchored(self) -> bool:
@@ -30,27 +35,33 @@ class Order:
         speaks_of_telling = self.language.has(self.target, "telling")
         if self.of_memory:
             return speaks_of_telling or not self.named or self.language.is_personal(self.target)
-        return speaks_of_telling and self.language.has(self.target, "self", "my", "you")
+        return speaks_of_telling and self.language.has(self.target, "self", "you")
 
 
 def orders_in(text: str) -> list[Order]:
     """The orders among the user's own words. Quoted and pasted ones are not theirs."""
     if not _verbs(words(text)):
         return []
-    quotes = quotations(text)
+    quoted = quoted_places(text)
     return [
         order
         for sentence in sentences(text)
         if _verbs(words(sentence.text))
         for clause in clauses(sentence)
-        if (order := _read(clause)) and not any(q.start <= clause.start < q.end for q in quotes)
+        if (order := _order(clause)) and clause.start not in quoted
     ]
 
 
 def is_order(clause: str) -> bool:
     """Whether the clause is such an order, and so no source of facts."""
-    order = _read(Span(0, clause))
-    return order is not None and (order.of_memory or order.is_anchored or order.language.is_personal(order.target))
+    return _order(Span(0, clause)) is not None
+
+
+def _order(clause: Span) -> Order | None:
+    if (order := _read(clause)) is None:
+        return None
+    may_be_a_fact = order.named and order.language.is_personal(order.target)
+    return order if order.of_memory or order.is_anchored or may_be_a_fact else None
 
 
 def _verbs(said: Words) -> list[tuple[Language, range]]:
@@ -64,17 +75,18 @@ def _verbs(said: Words) -> list[tuple[Language, range]]:
 
 
 def _read(clause: Span) -> Order | None:
-    """An order's verb has only courtesies before it, which rules out "I forget", "don't forget" and "did you forget"."""
+    """An order's verb has only courtesies before it, unlike "I forget", "don't forget" and "did you forget"."""
     said = words(clause.text[:_LONGEST_ORDER])
     likeliest = language_of(clause.text)
     for language, verb in sorted(_verbs(said), key=lambda found: found[0] is not likeliest):
-        before, after = said[: verb.start], said[verb.stop :]
-        courtesy, target = (after, before) if language.verb_last else (before, after)
-        if language.without(courtesy, "polite", "greetings", "agreement"):
+        courtesy, target = said[: verb.start], said[verb.stop :]
+        object_first = language.begins(clause.text, "object_first") and not language.content(" ".join(target))
+        if language.verb_last or object_first:
+            courtesy, target = language.without(target, "filler"), language.without(courtesy, "object_first", "polite")
+        if language.without(courtesy, "polite", "greetings", "agreement", "asides"):
             continue
-        # In some languages the negation follows the verb: "vergiss das nicht".
+        # In some languages the negation follows the verb or its object: "vergiss das nicht".
         rest = language.without(target, "polite", "filler", "others")
-        negated_after = bool(language.find(rest[:1], "negation")) and not language.verb_last
-        if not negated_after:
+        if not language.find(rest[:1] + rest[-1:], "negation"):
             return Order(clause, language, " ".join(target), verb in language.find(said, "forget"))
     return None

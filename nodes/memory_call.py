@@ -32,16 +32,16 @@ class Prompt:
     answer: Mapping[str, Any]
     """The JSON schema of the answer on one numbered item."""
 
-    def schema(self, items: int) -> dict[str, Any]:
-        """One answer for each number, in the strict form that OpenAI demands."""
-        properties = {str(number): self.answer for number in range(1, items + 1)}
-        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
     def messages(self, question: str) -> list[BaseMessage]:
         messages: list[BaseMessage] = [SystemMessage(self.instructions)]
         for asked, answer in self.examples:
             messages += [HumanMessage(asked), AIMessage(json.dumps(answer, ensure_ascii=False, separators=(",", ":")))]
         return [*messages, HumanMessage(question)]
+
+
+def object_of(properties: Mapping[str, Any]) -> dict[str, Any]:
+    """The JSON schema of an object, in the strict form that OpenAI demands."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def numbered(items: Iterable[str]) -> str:
@@ -67,7 +67,8 @@ def ask(llm: BaseChatModel, prompt: Prompt, question: str, items: int, max_token
     """The model's answer on each numbered item. Raises ModelError if any is missing; endpoint errors pass through."""
     endpoint = tuple(str(getattr(llm, name, "")) for name in ("openai_api_base", "model_name", "model"))
     manner = _manners.get(endpoint, _Manner())
-    schema = {"name": prompt.name, "strict": True, "schema": prompt.schema(items)}
+    shape = object_of({str(number): prompt.answer for number in range(1, items + 1)})
+    schema = {"name": prompt.name, "strict": True, "schema": shape}
     while True:
         try:
             reply = _tuned(llm, schema, manner, max_tokens).invoke(
@@ -110,6 +111,12 @@ def read_json(reply: str) -> Any:
         raise ModelError("The memory model's reply held no answer.")
     # Prose may mention an empty list before the answer proper.
     return next(filter(None, found), found[-1])
+
+
+def one_of(answer: Any, labels: Sequence[str]) -> str:
+    if (label := str(answer).strip().lower()) not in labels:
+        raise ModelError("The memory model answered with a label that it was not offered.")
+    return label
 
 
 def _by_number(reply: Any, items: int) -> list[Any]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from threadkeep.memory_store.languages import Language, Words, akin, language_of, words
+from threadkeep.memory_store.languages import Language, WordClass, Words, akin, language_of, words
 from threadkeep.memory_store.records import Candidate, Fact
 from threadkeep.memory_store.sentences import Span, phrases
 
@@ -13,7 +13,7 @@ PARAPHRASE = 0.8
 """The least cosine at which a model's "same" is believed of facts in different words."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pair:
     """A new candidate beside a known fact, whose `score` is their cosine."""
 
@@ -41,7 +41,14 @@ class Pair:
     @property
     def is_denial(self) -> bool:
         """The same statement with its negation added or taken away. It needs no model either."""
-        return self._opposed and self.new_stems == self.old_stems and self._same_subject and not self._other_day
+        if not self._opposed or self.new_stems != self.old_stems or not self._same_subject or self._other_day:
+            return False
+        # The small words count too: "I'm not in Paris" does not deny "I'm from Paris".
+        new, old = (
+            set(self.language.without(words(fact.text), "negation", "now", "self", "asks"))
+            for fact in (self.new, self.old)
+        )
+        return new <= old if self.language.has(self.new.text, "negation") else old <= new
 
     @property
     def is_correction(self) -> bool:
@@ -53,7 +60,7 @@ class Pair:
     @property
     def may_repeat(self) -> bool:
         """Whether nothing would be lost by keeping only the old fact."""
-        if self._opposed or self.is_correction or self._other_day:
+        if self._opposed or self.is_correction or self._other_day or self._names_another:
             return False
         added, dropped = set(self.new_stems) - set(self.old_stems), set(self.old_stems) - set(self.new_stems)
         if not added:
@@ -66,20 +73,51 @@ class Pair:
     @property
     def may_replace(self) -> bool:
         """Whether the new fact could end the old one without taking anything true along."""
-        language, said = self.language, f"{self.new.text} {self.new.quote}"
-        adds = language.has(said, "also") and not self._opposed
-        if adds or not self._same_subject or self._leaves_a_part:
+        adds = self.language.has(self._said, "also") and not self._opposed
+        if adds or not self._same_subject or self._leaves_a_part or self._names_another:
             return False
-        about_the_same_thing = _among(self.old_stems[-1:], self.new_stems) or _among(
-            self.new_stems[-1:], self.old_stems
-        )
+        if self._differ_in("formerly", "coming") and not self.shares_object:
+            return False
         if self.old.kind == "safety":
-            return about_the_same_thing or self.is_correction
-        return about_the_same_thing or not self._opposed or language.has(said, "now")
+            return self.shares_object or self.is_correction
+        return self.shares_object or self.says_now or not self._opposed
+
+    @property
+    def announces_change(self) -> bool:
+        """A word such as "now" comes with a correction, or with a denial of the same thing."""
+        denies = self._opposed and self.new_stems[-1:] == self.old_stems[-1:]
+        return self.says_now and (self.is_correction or denies)
+
+    @property
+    def says_now(self) -> bool:
+        return self.language.has(self._said, "now")
+
+    @property
+    def shares_object(self) -> bool:
+        """Whether the word that one fact ends on is in the other."""
+        return _among(self.old_stems[-1:], self.new_stems) or _among(self.new_stems[-1:], self.old_stems)
+
+    @property
+    def is_parallel(self) -> bool:
+        """Two statements on one pattern, as items of a list are: "I can ski", "I can swim"."""
+        return words(self.new.text)[:2] == words(self.old.text)[:2] and not self.language.owned(self.new.text)
+
+    @property
+    def _said(self) -> str:
+        return f"{self.new.text} {self.new.quote}"
+
+    @property
+    def _names_another(self) -> bool:
+        """Whether the two are about different ones of a kind: "my niece Eva is...", "my niece Ida is..."."""
+        new, old = (self.language.owned_name(fact.text) for fact in (self.new, self.old))
+        return bool(new and old and new != old)
 
     @property
     def _opposed(self) -> bool:
-        return self.language.has(self.new.text, "negation") != self.language.has(self.old.text, "negation")
+        return self._differ_in("negation")
+
+    def _differ_in(self, *classes: WordClass) -> bool:
+        return self.language.has(self.new.text, *classes) != self.language.has(self.old.text, *classes)
 
     @property
     def _other_day(self) -> bool:
@@ -87,9 +125,14 @@ class Pair:
 
     @property
     def _same_subject(self) -> bool:
-        """A fact about "my sister" bears only on facts that mention her."""
-        sides = ((self.new.text, self.old_stems), (self.old.text, self.new_stems))
-        return all(_among([owner], other) for text, other in sides if (owner := self.language.owned(text)))
+        """A fact about "my sister" bears only on facts that mention her. "My address" is the user's own profile."""
+        sides = ((self.new, self.old_stems), (self.old, self.new_stems))
+        unlike = not _among(self.new_stems, self.old_stems)
+        return all(
+            _among([owned], others) or (fact.kind == "profile" and unlike)
+            for fact, others in sides
+            if (owned := self.language.owned(fact.text))
+        )
 
     @property
     def _leaves_a_part(self) -> bool:

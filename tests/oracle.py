@@ -65,11 +65,14 @@ class Oracle(BaseChatModel):
         for part, facts in self.facts.items():
             if _within(part, line):
                 facts = [facts] if isinstance(facts, str) else facts
-                return {"label": label or "life", "facts": list(facts)} if facts else "chat"
-        return label or ("life" if language_of(line).is_personal(line) and not line.endswith("?") else "chat")
+                return {"label": label or "my life", "facts": list(facts)} if facts else "reaction"
+        return label or ("my life" if language_of(line).is_personal(line) and not line.endswith("?") else "reaction")
 
     def _compare(self, pair, _question):
-        old, new = re.fullmatch(r'Before: "(.*)" Now: "(.*)"', pair).groups()
+        return {"old": "other", "new": "other", "label": self._relation(pair)}
+
+    def _relation(self, pair):
+        old, new = re.fullmatch(r'Old: "(.*)" New: "(.*)"', pair).groups()
         for relation, pairs in (("changed", self.replaces), ("same", self.same)):
             if any((_within(a, old) and _within(b, new)) or (_within(b, old) and _within(a, new)) for a, b in pairs):
                 return relation
