@@ -82,7 +82,7 @@ class _LocomoSample(_Row):
 
 class _BeamMessage(_Row):
     role: Literal["user", "assistant"]
-    id: str
+    id: int
     content: str
     time_anchor: str | None = None
 
@@ -148,7 +148,7 @@ def _chat(folder: Path) -> Conversation:
         rows = [row for turn in batch.turns for row in turn]
         anchor = batch.time_anchor or next((row.time_anchor for row in rows if row.time_anchor), None)
         messages = [
-            (HumanMessage if row.role == "user" else AIMessage)(_PLAN_MARKER.sub("", row.content), id=row.id)
+            (HumanMessage if row.role == "user" else AIMessage)(_PLAN_MARKER.sub("", row.content), id=str(row.id))
             for row in rows
         ]
         at = threads[-1].at if threads and not anchor else _date(anchor, f"{chat}, batch {number}")
