@@ -67,6 +67,7 @@ app = FastAPI(
     middleware=[Middleware(Gate), Middleware(ThreadGuard)],
     exception_handlers={ThreadkeepError: _refuse, RequestValidationError: _refuse_malformed},
     redoc_url=None,
+    redirect_slashes=False,  # `DELETE /memory/facts/..` must not end at `DELETE /memory`
 )
 app.include_router(routes.router)
 app.include_router(page.router)

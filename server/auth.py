@@ -18,9 +18,10 @@ auth = Auth()
 async def authenticate(headers: dict[Any, Any]) -> Auth.types.MinimalUserDict:
     named = {_text(name): _text(value) for name, value in headers.items()}
     try:
-        return {"identity": await asyncio.to_thread(credentials().user_of, named) or NOBODY}
+        user_id = await asyncio.to_thread(credentials().user_of, named)
     except HTTPException as refusal:
         raise Auth.exceptions.HTTPException(refusal.status_code, refusal.detail) from None
+    return {"identity": user_id or NOBODY}
 
 
 @auth.on

@@ -9,7 +9,7 @@ from starlette.types import Message, Receive
 
 _INTERNAL = ("__threadkeep", "__pregel")
 _IDENTITY = "langgraph_auth"
-_RUN_SETTINGS = ("configurable", "context", "checkpoint")
+_RUN_SETTINGS = ("config", "configurable", "context", "checkpoint")
 
 
 async def read_body(request: Request, limit: int) -> bytes:
@@ -41,16 +41,20 @@ def checked_json(body: bytes, thread_id: str | None, *, has_auth: bool) -> Any:
         for key, value in part.items():
             if key.startswith(_INTERNAL) or (has_auth and key.startswith(_IDENTITY)):
                 raise HTTPException(403, f"{key[:100]!r} is set by the server alone.")
-            if has_auth and key == "webhook" and value:
-                raise HTTPException(403, "Users may not have the server call a webhook.")
-            is_settings = has_auth and key in _RUN_SETTINGS and isinstance(value, dict)
-            if is_settings and value.get("thread_id", thread_id) != thread_id:
-                raise HTTPException(403, f"The {key} names a thread other than the one in the path.")
-            if has_auth and key in _RUN_SETTINGS and isinstance(value, list):
-                raise HTTPException(422, f"The {key} must be an object.")  # dict.update would take a list of pairs
+            if has_auth and value:
+                _keep_within_thread(key, value, thread_id)
         return part
 
     try:
         return json.loads(body, object_hook=check)
     except (ValueError, RecursionError):
         raise HTTPException(422, "The body is not valid JSON.") from None
+
+
+def _keep_within_thread(key: str, value: Any, thread_id: str | None) -> None:
+    if key == "webhook":
+        raise HTTPException(403, "Users may not have the server call a webhook.")
+    if key in _RUN_SETTINGS and isinstance(value, list):  # dict.update would take a list of pairs
+        raise HTTPException(422, f"The {key} must be an object.")
+    if key in _RUN_SETTINGS and isinstance(value, dict) and value.get("thread_id", thread_id) != thread_id:
+        raise HTTPException(403, f"The {key} names a thread other than the one in the path.")

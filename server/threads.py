@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from itertools import count
 from typing import Any
 from urllib.parse import quote
+from uuid import UUID
 
 import httpx
 from starlette.datastructures import Headers
@@ -74,8 +75,7 @@ def _is_aegra() -> bool:
 
 
 async def _is_theirs(api: httpx.AsyncClient, thread_id: str) -> bool:
-    found = await api.get(_path(thread_id))
-    return found.is_success and found.json().get("thread_id") == thread_id
+    return (await api.get(_path(thread_id))).is_success
 
 
 async def _tag_of(api: httpx.AsyncClient, thread_id: str) -> str | None:
@@ -100,8 +100,10 @@ async def _empty(api: httpx.AsyncClient, thread_id: str) -> None:
             await api.post(f"{_path(thread_id)}/runs/{run['run_id']}/cancel", params={"wait": 1})
     if is_dev_server():
         from langgraph_runtime_inmem.checkpoint import Checkpointer
+        from langgraph_runtime_inmem.inmem_stream import get_stream_manager
 
-        await Checkpointer().adelete_thread(thread_id)
+        await Checkpointer().adelete_thread(str(UUID(thread_id)))
+        get_stream_manager().message_stores.pop(UUID(thread_id), None)  # kept for clients that reconnect
     elif _is_aegra():
         from aegra_api.core.database import db_manager
         from aegra_api.services.event_store import event_store
