@@ -1,3 +1,4 @@
+# `docker compose up` starts Qdrant alone. `--profile stack` adds the server and all it needs: see docs/deploy.md.
 services:
   qdrant:
     image: qdrant/qdrant:v1.21.0
@@ -19,5 +20,55 @@ services:
       timeout: 2s
       retries: 30
 
+  threadkeep:
+    profiles: [stack]
+    build: .
+    restart: unless-stopped
+    ports:
+      - "127.0.0.1:2024:2024"
+    env_file:
+      - path: .env  # the model, and who may call
+        required: false
+    environment:
+      THREADKEEP_STORE: http://qdrant:6333
+      THREADKEEP_REDIS_URL: redis://redis:6379
+      DATABASE_URL: postgresql://threadkeep:${POSTGRES_PASSWORD:-threadkeep}@postgres/threadkeep
+    extra_hosts:
+      - host.docker.internal:host-gateway  # for a model that runs on the host
+    volumes:
+      - models:/home/threadkeep/.cache
+    depends_on:
+      qdrant: {condition: service_healthy}
+      postgres: {condition: service_healthy}
+      redis: {condition: service_healthy}
+
+  postgres:
+    profiles: [stack]
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: threadkeep
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-threadkeep}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, threadkeep]
+      interval: 2s
+      timeout: 2s
+      retries: 30
+
+  redis:
+    profiles: [stack]
+    image: redis:7.2
+    restart: unless-stopped
+    command: [redis-server, --save, ""]  # it holds only the times of recent requests
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 2s
+      timeout: 2s
+      retries: 30
+
 volumes:
+  models:
+  postgres:
   qdrant:
