@@ -13,15 +13,13 @@ from endpoint import HANG
 from langchain_core.embeddings import Embeddings
 from langchain_core.messages import HumanMessage
 from oracle import knowing
-from qdrant_client import QdrantClient
+from qdrant_stand_in import QdrantStandIn
 from talk import eventually, say, texts
 
 from threadkeep import Candidate, Decision, Limits, Memory, build_graph
 from threadkeep.memory_store import lease, pending
 from threadkeep.memory_store.long_term import shelf_of
 from threadkeep.testing import ScriptedModel
-
-pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
 
 
 def verbatim(message, earlier, llm):
@@ -130,10 +128,9 @@ def test_the_same_fact_from_two_threads_at_once_is_one_fact(memory, alice):
 
 @pytest.fixture
 def two_workers(embeddings):
-    """Two clients on one database, so that they share no lock in this process, as on two machines."""
-    one, other = QdrantClient(":memory:"), QdrantClient(":memory:")
-    other._client = one._client
-    return [Memory.open(client, embeddings=embeddings) for client in (one, other)]
+    """Each has a client of its own, so they share no lock, as on two machines."""
+    with QdrantStandIn() as server:
+        yield [Memory.open(server.url, api_key=server.key, embeddings=embeddings) for _ in range(2)]
 
 
 @pytest.mark.parametrize("same_message", [True, False])

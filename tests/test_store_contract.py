@@ -1,4 +1,4 @@
-"""What every backend must do: Qdrant Edge, qdrant-client's local mode, and a server if QDRANT_URL is set."""
+"""What every backend must do: Qdrant Edge, local mode (also behind HTTP), and a server if QDRANT_URL is set."""
 
 import json
 import logging
@@ -11,21 +11,27 @@ from conftest import QDRANT_API_KEY, QDRANT_URL
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_qdrant import QdrantVectorStore
 from qdrant_client import QdrantClient, models
+from qdrant_stand_in import QdrantStandIn
 
 from threadkeep import Memory, ThreadkeepError
 from threadkeep.memory_store.filters import INDEXES, of_user
 
-pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
 JANUARY, JUNE = datetime(2025, 1, 10, tzinfo=UTC), datetime(2025, 6, 2, tzinfo=UTC)
 
 
-@pytest.fixture(scope="module", params=["edge", "local", "server"])
+@pytest.fixture(scope="module", params=["edge", "local", "http", "server"])
 def store(request, tmp_path_factory, embeddings):
     if request.param == "server" and not QDRANT_URL:
         pytest.skip("set QDRANT_URL to run the contract on a Qdrant server")
-    location = {"edge": tmp_path_factory.mktemp("edge"), "local": QdrantClient(":memory:"), "server": QDRANT_URL}
-    with Memory.open(location[request.param], embeddings=embeddings, api_key=QDRANT_API_KEY) as memory:
-        yield memory
+    with QdrantStandIn() as stand_in:
+        location, key = {
+            "edge": (tmp_path_factory.mktemp("edge"), None),
+            "local": (QdrantClient(":memory:"), None),
+            "http": (stand_in.url, stand_in.key),
+            "server": (QDRANT_URL, QDRANT_API_KEY),
+        }[request.param]
+        with Memory.open(location, embeddings=embeddings, api_key=key) as memory:
+            yield memory
 
 
 @pytest.fixture
