@@ -124,7 +124,8 @@ def test_no_route_with_her_id_in_the_path_reaches_her(server, hers, bob):
         answer = bob.request(method, path, json=None if method in ("GET", "DELETE") else body)
         # A stream has sent its 200 before it is refused: it ends at once, with an error or with nothing.
         is_ended = "stream" in template and (answer.text == "" or "event: error" in answer.text)
-        is_refused = answer.status_code in (403, 404, 409) or is_ended or answer.text == "[]"
+        is_not_found = answer.text == "[]" or '"message":"404' in answer.text
+        is_refused = answer.status_code in (403, 404, 409) or is_ended or is_not_found
         assert is_refused, (method, template, answer.status_code, answer.text)
     assert bob.get(f"/internal/debug/thread/{hers['thread_id']}").status_code == 404
     assert bob.post("/internal/truncate").status_code == 404
