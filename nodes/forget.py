@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from threadkeep.memory_store import removal
 from threadkeep.memory_store.errors import ModelError
 from threadkeep.memory_store.forgetting import BLANK, states
-from threadkeep.memory_store.languages import akin, language_of, numbers
+from threadkeep.memory_store.languages import akin, language_of, numbers, words
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
 from threadkeep.memory_store.records import Fact, Forgotten, Message
 from threadkeep.memory_store.sentences import all_clauses, is_question
@@ -214,7 +214,9 @@ def _statements(text: str) -> list[str]:
 
 def _may_be_personal(text: str) -> bool:
     language = language_of(text)
-    return language.is_personal(text) or not language.keeps_pronouns
+    # A word or two in no known language is an exclamation, such as "whoops".
+    is_exclamation = not language.classes and len(words(text)) <= 2
+    return language.is_personal(text) or not (language.keeps_pronouns or is_exclamation)
 
 
 def _ids(facts: Sequence[Fact]) -> tuple[str, ...]:

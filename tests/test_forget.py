@@ -144,6 +144,7 @@ def test_every_trace_goes_and_other_sources_stay(user):
         ["I was in prison.", "Prison is hard.", "Forget that."],
         ["I was in prison.", "Noted.", "Tell me a joke.", "No.", "Forget that I was in prison."],
         ["I was in prison. No, forget that."],
+        ["I was in prison.", "Noted.", "Whoops, forget what I said."],
     ],
 )
 def test_what_never_became_a_fact_can_be_forgotten(user, turns):
