@@ -12,7 +12,10 @@ def to_config(params: models.CollectionParams) -> edge.EdgeConfig:
     assert isinstance(params.vectors, dict)
     return edge.EdgeConfig(
         vectors={
-            name: edge.EdgeVectorParams(dense.size, getattr(edge.Distance, dense.distance.value))
+            # Cold, so that opening does not read in every user's vectors.
+            name: edge.EdgeVectorParams(
+                dense.size, getattr(edge.Distance, dense.distance.value), memory=edge.Memory.Cold
+            )
             for name, dense in params.vectors.items()
         },
         sparse_vectors={
