@@ -1,6 +1,5 @@
 """An ordinary compiled graph, plus what no node can do: refuse a run, or guard its thread, before it starts."""
 
-import asyncio
 import threading
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, closing
@@ -13,7 +12,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.graph.state import CompiledStateGraph
 
 from threadkeep.graph.identity import check_owner, thread_id_of, user_tag
-from threadkeep.graph.steps import IS_ROOT, STOP, Steps
+from threadkeep.graph.steps import IS_ROOT, STOP, Steps, in_a_thread
 from threadkeep.graph.threads import USER_TAG, Occupancy, Saver, latest, owner_in
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.nodes.window import cleaned
@@ -50,7 +49,8 @@ class MemoryGraph(CompiledStateGraph[Any, Any, Any, Any]):
         if entry.hold:
             await entry.hold.atake()
         try:
-            entry.admit(await entry.saver.aget_tuple(latest(entry.thread_id)) if entry.saver else None)
+            saved = await entry.saver.aget_tuple(latest(entry.thread_id)) if entry.saver else None
+            await in_a_thread(entry.admit, saved)
             async with aclosing(cast(Any, super().astream(entry.input, entry.config, **entry.options))) as chunks:
                 try:
                     async for chunk in chunks:
@@ -59,7 +59,7 @@ class MemoryGraph(CompiledStateGraph[Any, Any, Any, Any]):
                     entry.stop.set()
         finally:
             if entry.hold and entry.hold.erased:
-                await asyncio.to_thread(entry.hold.release)
+                await in_a_thread(entry.hold.release)
             elif entry.hold:
                 entry.hold.release()
 
@@ -93,10 +93,12 @@ class _Entry:
         check_owner(request.user_id, owner_in(saved), [])
         if isinstance(self.input, Mapping) and (given := self.input.get("messages")) is not None:
             listed = cast(list[AnyMessage], convert_to_messages(given if isinstance(given, list) else [given]))
-            self.steps.check_input(request, listed)
+            self.steps.responder.check_input(request, listed)
             self.input = {**self.input, "messages": [cleaned(message) for message in listed]}
         if self.hold:
             self.hold.user_id = request.user_id
             self.config["metadata"] = {**config.get("metadata", {}), USER_TAG: user_tag(request.user_id)}
             if not self.options.get("durability") and self.options.get("checkpoint_during") is None:
-                self.options["durability"] = "exit"  # one checkpoint a turn, not one a step
+                # One checkpoint a turn keeps threads small. But a resumed run can be resumed again after a crash,
+                # and must then find the calls that it has already made.
+                self.options["durability"] = "exit" if isinstance(self.input, Mapping) else "sync"

@@ -16,6 +16,8 @@ from threadkeep.memory_store.payloads import derived_id
 from threadkeep.nodes.turn import MemoryMode
 from threadkeep.nodes.window import mark_of
 
+UNNAMED = "unnamed-"
+
 
 class Context(TypedDict, total=False):
     """The settings of one run. Only `user_id` is needed."""
@@ -98,8 +100,10 @@ def check_owner(user_id: str, owner: str | None, messages: Sequence[AnyMessage])
 
 
 def thread_id_of(config: RunnableConfig, messages: Sequence[AnyMessage]) -> str:
-    """Without one in the config, a conversation is known by its first message."""
+    """Without one in the config, a conversation is known by its first message, and from then on by our replies."""
     if (thread_id := config.get("configurable", {}).get("thread_id")) is not None:
         return checked_id(thread_id, "thread id")
+    if known := next((name for message in reversed(messages) if (name := mark_of(message).get("thread"))), None):
+        return checked_id(known, "thread id")
     first = next((message for message in messages if message.type != "system"), None)
-    return derived_id(first.id or "", str(first.text)) if first else "empty"
+    return UNNAMED + (derived_id(first.id or "", str(first.text)) if first else "")

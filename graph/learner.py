@@ -21,7 +21,7 @@ from threadkeep.memory_store.facts import learn_from
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
 from threadkeep.memory_store.memory import Memory
-from threadkeep.memory_store.messages import stretch
+from threadkeep.memory_store.messages import index_stragglers, stretch
 from threadkeep.memory_store.records import Candidate, Decision, Learned, Message
 from threadkeep.memory_store.summaries import advance_summary
 from threadkeep.nodes.assemble_prompt import quoted
@@ -73,6 +73,7 @@ class Learner:
             return
         # Older messages first, so that what was said in the same instant keeps its order.
         with tolerating(run.report, "catch_up"):
+            index_stragglers(run.shelf)
             self._catch_up(run, pending.due(run.shelf))
         try:
             with deciding(run.shelf):
@@ -96,7 +97,6 @@ class Learner:
         facts = carry_out(request, message, run.memory).facts
         run.report["forgotten"] += [fact_entry(fact) for fact in facts]
         run.report["forgotten"] += [{"type": "sentence", "text": text} for text in request.sentences if not facts]
-        run.forgotten = [entry["text"] for entry in run.report["forgotten"]]
         return [FORGOT.format(", ".join(map(quoted, run.forgotten)))]
 
     def summarize_if_due(self, run: Run, *, background: bool) -> None:

@@ -8,7 +8,8 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import get_runtime
 
 from threadkeep.graph.identity import Request, read_request
-from threadkeep.graph.steps import REQUEST
+from threadkeep.graph.report import fact_entry
+from threadkeep.graph.steps import RUN
 from threadkeep.memory_store.languages import akin, language_of, numbers
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.short_term import last_user_message
@@ -46,6 +47,8 @@ def memory_tools(memory: Memory) -> list[BaseTool]:
     def forget(fact_id: str) -> str:
         """Erase one fact about the user for good. Get its id from search_memory."""
         removed = memory.user(_request().user_id).forget(fact_id)
+        if run := RUN.get(None):
+            run.report["forgotten"] += map(fact_entry, removed.facts)
         return f"Erased {len(removed.facts)} fact(s), and blanked it in {removed.messages} message(s)."
 
     def preview(args: dict[str, Any]) -> str:
@@ -64,7 +67,7 @@ def memory_tools(memory: Memory) -> list[BaseTool]:
 
 def _request() -> Request:
     """From our own graph, which knows it even after a pause; in any other, from the run's context."""
-    return REQUEST.get(None) or read_request(get_runtime().context, get_config())
+    return run.request if (run := RUN.get(None)) else read_request(get_runtime().context, get_config())
 
 
 def _is_in_their_words(fact: str, message: str) -> bool:

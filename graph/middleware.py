@@ -19,7 +19,7 @@ from threadkeep.graph.options import MemoryOptions, check_options, make_pipeline
 from threadkeep.graph.pipeline import Pipeline
 from threadkeep.graph.report import Meter, timing
 from threadkeep.graph.run import Run
-from threadkeep.graph.state import ThreadState, new_messages
+from threadkeep.graph.state import ThreadState, thread_state, unseen
 from threadkeep.graph.steps import in_a_thread
 from threadkeep.graph.threads import Saver, clear_on_erase
 from threadkeep.memory_store.errors import NotOwnerError
@@ -50,18 +50,17 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         if llm := options.get("memory_llm"):
             self._pipeline(llm)
         if checkpointer:
-            clear_on_erase(memory, checkpointer)
+            clear_on_erase(memory, checkpointer, tagged=False)
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         """The agent has already put the new message in the thread. A stranger's must not stay there."""
-        user_id = read_request(runtime.context, get_config()).user_id
-        thread = state.get("memory_thread") or ThreadState()
+        request, thread = read_request(runtime.context, get_config()), state.get("memory_thread") or ThreadState()
+        new = [message.id for message in unanswered(unseen(state["messages"], thread)) if message.id]
         try:
-            check_owner(user_id, thread.get("owner"), state["messages"])
+            check_owner(request.user_id, thread.get("owner"), state["messages"])
         except NotOwnerError:  # raised again before the model is called
-            new = new_messages(state["messages"], thread, with_history=False)
-            return {"messages": [RemoveMessage(message.id) for message in new if message.id]}
-        return {"memory_thread": {**thread, "owner": user_id}}
+            return {"messages": [RemoveMessage(message_id) for message_id in new if message_id != thread.get("seen")]}
+        return {"memory_thread": thread_state(thread, request, state["messages"]) | {"new": new}}
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -109,23 +108,23 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         asked, thread = read_request(request.runtime.context, config), state.get("memory_thread") or ThreadState()
         check_owner(asked.user_id, thread.get("owner"), request.messages)
         if isinstance(saver := config.get("configurable", {}).get("__pregel_checkpointer"), BaseCheckpointSaver):
-            clear_on_erase(self._memory, saver)
-        if not unanswered(request.messages):  # resumed after a pause
-            asked = replace(asked, **thread.get("restrictions", {}))
+            clear_on_erase(self._memory, saver, tagged=False)
+        asked = replace(asked, **thread.get("restrictions", {}))
         thread_id, user = thread_id_of(config, state["messages"]), self._memory.user(asked.user_id)
         run = Run(asked, thread_id, user, request.model, pipeline.learner.limits)
-        pipeline.begin(run, request.messages, new_messages(request.messages, thread, with_history=False))
+        pipeline.begin(
+            run, request.messages, [m for m in unanswered(request.messages) if m.id in thread.get("new", [])]
+        )
         return run
 
     def _conclude(
         self, run: Run, request: ModelRequest[Any], response: ModelResponse[Any]
     ) -> ExtendedModelResponse[Any]:
-        pipeline, state = self._pipeline(request.model), dict[str, Any](request.state)
+        pipeline = self._pipeline(request.model)
         meter = Meter(run.report, "", run.count, pipeline.learner.prices, count_schemas(request.tools, run.count))
         for reply in response.result:
             if isinstance(reply, AIMessage):
                 pipeline.mark(run, reply)
                 sent: list[Any] = [*filter(None, [request.system_message]), *request.messages]
                 meter.add(sent, getattr(request.model, "model_name", getattr(request.model, "model", None)), reply)
-        thread = run.thread_state(state.get("memory_thread") or ThreadState(), state["messages"])
-        return ExtendedModelResponse(response, Command(update={"memory_run": run, "memory_thread": thread}))
+        return ExtendedModelResponse(response, Command(update={"memory_run": run}))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 from langchain_core.retrievers import RetrieverLike
 
-from threadkeep.graph.identity import user_tag
+from threadkeep.graph.identity import UNNAMED, user_tag
 from threadkeep.graph.learner import FORGETTING_FAILED, Learner
 from threadkeep.graph.report import recalled_entries, stats_of, timing, tolerating
 from threadkeep.graph.run import Run
@@ -98,8 +98,13 @@ class Pipeline:
 
     def mark(self, run: Run, reply: AIMessage) -> None:
         """Lets a later turn tell whose thread this is and whether they were erased, with no state of ours."""
-        answers = {"answers": run.message.key} if run.message else {}
-        reply.response_metadata[window.MARK] = {"user": user_tag(run.request.user_id), **answers}
+        mark = {
+            "user": user_tag(run.request.user_id),
+            "answers": run.message and run.message.key,
+            "thread": run.thread_id.startswith(UNNAMED) and run.thread_id,
+            "forgot": bool(run.forgotten),
+        }
+        reply.response_metadata[window.MARK] = {name: value for name, value in mark.items() if value}
 
     def keep_reply(self, run: Run, reply: AnyMessage) -> None:
         if run.reply_kept or not run.message or not isinstance(reply, AIMessage):

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import uuid4
@@ -16,13 +17,17 @@ from threadkeep.graph.identity import Request
 from threadkeep.graph.pipeline import Pipeline
 from threadkeep.graph.report import Meter, timing
 from threadkeep.graph.run import Run
-from threadkeep.memory_store.errors import InvalidInputError
-from threadkeep.memory_store.short_term import this_turn
+from threadkeep.memory_store.checks import MAX_MESSAGE_CHARS, checked_text
+from threadkeep.memory_store.errors import InvalidInputError, StoreError
+from threadkeep.memory_store.records import Fact
+from threadkeep.memory_store.short_term import last_user_message, this_turn
+from threadkeep.nodes.assemble_prompt import assemble_prompt
+from threadkeep.nodes.budget import fit
 from threadkeep.nodes.llm import call_model, with_settings
 from threadkeep.nodes.structured import ResponseFormat
 from threadkeep.nodes.tool_plan import wants_tools
 from threadkeep.nodes.tools import OUT_OF_ROUNDS, ToolRound, count_schemas, last_words
-from threadkeep.nodes.turn import Prompt, Turn
+from threadkeep.nodes.turn import Prompt, Recalled, Turn
 from threadkeep.nodes.window import cleaned
 
 AllowTools = Callable[[Turn], Iterable[str]]
@@ -44,6 +49,28 @@ class Responder:
             raise InvalidInputError(f"The model {request.model!r} is not one that this app allows ({choices}).")
         llm, learner = self.models[request.model] if request.model else self.llm, self.pipeline.learner
         return Run(request, thread_id, learner.memory.user(request.user_id), llm, learner.limits, stop)
+
+    def check_input(self, request: Request, messages: Sequence[AnyMessage]) -> None:
+        """Refuse, before the run starts, what cannot fit whatever is cut. Only our own layout can be foreseen."""
+        for message in messages:
+            checked_text(str(message.text), "message", MAX_MESSAGE_CHARS)
+        run, question = self.open_run(request, "", None), last_user_message(messages)
+        if question is None or self.pipeline.assemble is not assemble_prompt:
+            return
+        pinned: list[Fact] = []
+        if request.mode != "off":
+            with suppress(StoreError):  # the recall step will report it
+                pinned = [fact for fact in run.shelf.all(Fact, tags="essential", status="current") if fact.pinned]
+        certain = self.tools.values() if request.allowed_tools is None and not self.allow_tools else []
+        turn = Turn(
+            user_id=request.user_id,
+            thread_id="",
+            now=request.now,
+            text="",
+            window=[question],
+            instructions=self.instructions,
+        )
+        fit(turn, Recalled(essential=pinned), assemble_prompt, run.budget, run.count, count_schemas(certain, run.count))
 
     def narrow_tools(self, run: Run) -> None:
         """A tool must be allowed by both the run and the app."""
@@ -79,9 +106,15 @@ class Responder:
         return reply, value
 
     def run_tools(self, run: Run, thread: Sequence[AnyMessage]) -> list[ToolMessage]:
-        request, limits = run.request, self.pipeline.learner.limits
         round = ToolRound(
-            self._allowed(run), limits, run.shelf, run.thread_id, request.now, request.incognito, run.stop
+            allowed=self._allowed(run),
+            limits=self.pipeline.learner.limits,
+            shelf=run.shelf,
+            thread_id=run.thread_id,
+            message=run.message,
+            now=run.request.now,
+            incognito=run.request.incognito,
+            stop=run.stop,
         )
         with timing(run.report, "tools"):
             return round.run(thread)

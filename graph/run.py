@@ -9,7 +9,6 @@ from langchain_core.messages import AnyMessage
 
 from threadkeep.graph.identity import Request
 from threadkeep.graph.report import empty_report
-from threadkeep.graph.state import ThreadState
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
 from threadkeep.memory_store.records import Candidate, Message
 from threadkeep.memory_store.summaries import Summary
@@ -44,8 +43,6 @@ class Run:
         """The user's message as stored. None if it is blank, or the run is incognito."""
         self.question: AnyMessage | None = None
         """The user's message as sent, if it asks to forget something."""
-        self.forgotten: Sequence[str] = ()
-        """Statements forgotten in this turn, which the reply may repeat as it confirms."""
         self.copies = Copies()
         self.summary = Summary()
         self.window_start = 0
@@ -54,12 +51,7 @@ class Run:
         self.reply_kept = False
         self.candidates: Sequence[Candidate] | None = None
 
-    def thread_state(self, old: ThreadState, messages: Sequence[AnyMessage]) -> ThreadState:
-        request = self.request
-        restrictions = {"mode": request.mode, "incognito": request.incognito, "allowed_tools": request.allowed_tools}
-        return {
-            **old,
-            "owner": request.user_id,
-            "seen": messages[-1].id if messages else None,
-            "restrictions": restrictions,
-        }
+    @property
+    def forgotten(self) -> list[str]:
+        """What was forgotten in this turn, which the reply may repeat as it confirms."""
+        return [entry["text"] for entry in self.report["forgotten"]]

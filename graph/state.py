@@ -8,7 +8,7 @@ from langgraph.channels import UntrackedValue
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
-from threadkeep.memory_store.short_term import unanswered
+from threadkeep.graph.identity import Request
 from threadkeep.nodes.window import mark_of
 
 
@@ -16,6 +16,8 @@ class ThreadState(TypedDict, total=False):
     owner: str
     seen: str | None
     """The id of the newest message that a turn has dealt with."""
+    new: list[str]
+    """For the middleware, the ids of the messages that this turn brought."""
     trimmed: bool
     restrictions: dict[str, Any]
     """What the turn in progress was limited to. It holds after a pause, whatever the resuming call says."""
@@ -39,11 +41,20 @@ class MemoryState(Output, total=False):
     memory_run: Annotated[Any, UntrackedValue]
 
 
-def new_messages(messages: Sequence[AnyMessage], thread: ThreadState, *, with_history: bool) -> list[AnyMessage]:
-    """What this run brought. Unless `with_history`, only what is unanswered: the rest may be sent again every time."""
+def thread_state(old: ThreadState, request: Request, messages: Sequence[AnyMessage]) -> ThreadState:
+    """As a turn begins."""
+    restrictions = {"mode": request.mode, "incognito": request.incognito, "allowed_tools": request.allowed_tools}
+    return {
+        **old,
+        "owner": request.user_id,
+        "seen": messages[-1].id if messages else None,
+        "restrictions": restrictions,
+    }
+
+
+def unseen(messages: Sequence[AnyMessage], thread: ThreadState) -> list[AnyMessage]:
+    """What came after the last turn's message and our replies to it. A last message sent again may be an edit."""
     ids = [message.id for message in messages]
-    unseen = messages[ids.index(thread["seen"]) + 1 :] if thread.get("seen") in ids else messages
-    if not with_history:
-        return unanswered(unseen)
-    ours = max((i + 1 for i, message in enumerate(unseen) if mark_of(message)), default=0)
-    return list(unseen[ours:])
+    start = ids.index(thread["seen"]) + 1 if thread.get("seen") in ids else 0
+    start = max([start, *(i + 1 for i, message in enumerate(messages) if mark_of(message))])
+    return list(messages[start:]) or [message for message in messages[-1:] if message.type == "human"]

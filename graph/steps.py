@@ -17,13 +17,10 @@ from threadkeep.graph.pipeline import Pipeline
 from threadkeep.graph.report import note_failure
 from threadkeep.graph.responder import Responder
 from threadkeep.graph.run import Run
-from threadkeep.graph.state import MemoryState, ThreadState, new_messages
-from threadkeep.memory_store.checks import MAX_MESSAGE_CHARS, checked_text
-from threadkeep.memory_store.short_term import last_user_message
+from threadkeep.graph.state import MemoryState, ThreadState, thread_state, unseen
+from threadkeep.memory_store.short_term import unanswered
 from threadkeep.nodes import window
-from threadkeep.nodes.budget import PromptTooLargeError
 from threadkeep.nodes.deadline import CALLERS_LOOP
-from threadkeep.nodes.tokens import count_messages
 from threadkeep.nodes.tool_plan import wants_tools
 
 IS_ROOT = "__threadkeep_root"
@@ -32,7 +29,7 @@ STOP = "__threadkeep_stop"
 """In a run's config: an event that ends the wait for a model or a tool."""
 DEFAULT_USER = "__threadkeep_default_user"
 """In a run's config, under `langgraph dev` only."""
-REQUEST = contextvars.ContextVar[Request]("request")
+RUN = contextvars.ContextVar[Run]("run")
 """Set while tools run."""
 
 Update = dict[str, Any]
@@ -68,12 +65,11 @@ class Steps:
     def recall(self, state: MemoryState) -> Update:
         messages, thread = state["messages"], state.get("memory_thread") or ThreadState()
         run = self._open(state, {})
-        new = new_messages(messages, thread, with_history=_owns_checkpoints())
-        self.pipeline.begin(run, messages, new, trimmed=thread.get("trimmed", False))
+        self.pipeline.begin(run, messages, _to_store(messages, thread), trimmed=thread.get("trimmed", False))
         self.responder.narrow_tools(run)
         return {
             "messages": self._removals_applied(run, messages) if _settings().get(IS_ROOT) else [],
-            "memory_thread": run.thread_state(thread, messages),
+            "memory_thread": thread_state(thread, run.request, messages),
             "memory_run": run,
         }
 
@@ -96,9 +92,9 @@ class Steps:
     def tools(self, state: MemoryState) -> Update:
         run = self._run(state)
         context = contextvars.copy_context()
-        context.run(REQUEST.set, run.request)
+        context.run(RUN.set, run)
         results = context.run(self.responder.run_tools, run, state["messages"])
-        if any(result.name == "forget" for result in results):  # what was recalled may no longer be there
+        if run.forgotten:  # what was recalled may no longer be there
             self._resume(run, state)
         return {"messages": results, "memory_run": run}
 
@@ -119,16 +115,6 @@ class Steps:
         default = config.get("configurable", {}).get(DEFAULT_USER)
         # Studio does not keep a thread's context from one run to the next.
         return read_request(context, config, default and (owner or default))
-
-    def check_input(self, request: Request, messages: Sequence[AnyMessage]) -> None:
-        """Refuse what cannot fit whatever is cut. Pinned facts are not known yet: `assemble_prompt` counts them."""
-        for message in messages:
-            checked_text(str(message.text), "message", MAX_MESSAGE_CHARS)
-        run = self.responder.open_run(request, "", None)
-        if question := last_user_message(messages):
-            tokens = count_messages([SystemMessage(self.responder.instructions), question], run.count)
-            if tokens > run.budget:
-                raise PromptTooLargeError(tokens, run.budget)
 
     def _open(self, state: MemoryState, restrictions: dict[str, Any]) -> Run:
         config, owner = get_config(), (state.get("memory_thread") or {}).get("owner")
@@ -164,6 +150,15 @@ class Steps:
         if limits.keep_transcript or not gone:
             return {}
         return {"messages": gone, "memory_thread": {**state["memory_thread"], "trimmed": True}}
+
+
+def _to_store(messages: Sequence[AnyMessage], thread: ThreadState) -> list[AnyMessage]:
+    new = unseen(messages, thread)
+    if _owns_checkpoints():
+        return new
+    # A host keeps the messages of runs that failed: they may be incognito, erased since, or a stranger's.
+    # Without a checkpointer, the history is sent again every time.
+    return unanswered(new)[-1:] if _settings().get("__pregel_checkpointer") else unanswered(new)
 
 
 def _settings() -> dict[str, Any]:

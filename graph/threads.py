@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -64,8 +65,9 @@ class Occupancy:
         _running.add(self)
 
 
-def clear_on_erase(memory: Memory, saver: Saver) -> None:
-    memory._clear_threads_with(_storage(saver), partial(_clear, saver))
+def clear_on_erase(memory: Memory, saver: Saver, *, tagged: bool = True) -> None:
+    """Another agent's checkpoints are not `tagged` with their user, so erasing has to read through them all."""
+    memory._clear_threads_with((_database(saver), tagged), partial(_clear, saver, tagged))
 
 
 def latest(thread_id: str) -> RunnableConfig:
@@ -108,13 +110,27 @@ def _storage(saver: Saver) -> int:
     return id(getattr(saver, "conn", getattr(saver, "storage", saver)))
 
 
-def _clear(saver: Saver, user_id: str, thread_ids: Sequence[str]) -> None:
-    for run in list(_running):
+def _database(saver: Saver) -> object:
+    """The same for two connections to one database, where that can be told."""
+    if isinstance(saver, SqliteSaver):
+        with saver.lock:
+            return saver.conn.execute("PRAGMA database_list").fetchone()[2] or _storage(saver)
+    return getattr(getattr(getattr(saver, "conn", None), "info", None), "dsn", None) or _storage(saver)
+
+
+def _clear(saver: Saver, tagged: bool, user_id: str, thread_ids: Sequence[str], before: datetime | None) -> None:
+    for run in list(_running) if before is None else []:
         run.erased |= (_storage(run.saver), run.user_id) == (_storage(saver), user_id)
     # An imported transcript may share its id with someone else's thread.
     theirs = {thread_id for thread_id in thread_ids if owner_in(saver.get_tuple(latest(thread_id))) == user_id}
-    tagged = saver.list(None, filter={USER_TAG: user_tag(user_id)})
-    _delete(saver, sorted(theirs | {saved.config["configurable"]["thread_id"] for saved in tagged}))
+    for saved in saver.list(None, filter={USER_TAG: user_tag(user_id)} if tagged else None):
+        if tagged or owner_in(saved) == user_id:
+            theirs.add(saved.config["configurable"]["thread_id"])
+    _delete(saver, [thread_id for thread_id in sorted(theirs) if not before or _began(saver, thread_id) < before])
+
+
+def _began(saver: Saver, thread_id: str) -> datetime:
+    return min(datetime.fromisoformat(saved.checkpoint["ts"]) for saved in saver.list(latest(thread_id)))
 
 
 def _delete(saver: Saver, thread_ids: Sequence[str]) -> None:

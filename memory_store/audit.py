@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from threadkeep.memory_store.checks import clean
-from threadkeep.memory_store.records import Note
+from threadkeep.memory_store.records import Message, Note
 from threadkeep.memory_store.shelf import Shelf
 
 AUDIT = "audit"
@@ -26,6 +26,8 @@ class CallLog:
     tool: str
     risk: str
     args: Mapping[str, Any]
+    message: Message | None
+    """The user's message that led to the call. If it goes, they were erased, and nothing more is written."""
     discreet: bool
     """Record that things happened, but not with what words."""
 
@@ -46,8 +48,15 @@ class CallLog:
             note = Note(
                 key=f"{self.key}:{event}", topic=AUDIT, thread_id=self.thread_id, at=datetime.now(UTC), data=data
             )
-            self.shelf.put_unindexed([note])
+            if not self.message or self.shelf.get(Message, [self.message.key]):
+                self.shelf.put_unindexed([note])
             return note
+
+    def pause(self) -> None:
+        """The tool has itself asked the user something, and must be entered again with the answer."""
+        if started := self.find("started"):
+            self.record("paused")
+            self.shelf.remove([started])
 
 
 def entries(shelf: Shelf) -> list[dict[str, Any]]:

@@ -66,7 +66,7 @@ class LongTermMemory:
         return (learned.stored or learned.repeated or learned.replaced)[0].id
 
     def query(self, text: str, top_k: int = 5, *, include_replaced: bool = False) -> list[Fact]:
-        """The facts that best match, best first. `score` is the cosine similarity."""
+        """The facts that best match, best first. `score` is a cosine similarity."""
         text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
         found = search.search_facts(self._shelf, text, top_k, include_replaced) if text.strip() else []
         self._log_search("facts", text, [fact.id for fact in found])

@@ -149,8 +149,8 @@ class Memory:
         if background and not self._worker:
             self._worker = Worker(self._serve, lambda: self._users(record="message", status="pending"))
 
-    def _clear_threads_with(self, owner: object, clear_threads: ClearThreads) -> None:
-        self._eraser.attach(owner, clear_threads)
+    def _clear_threads_with(self, place: object, clear_threads: ClearThreads) -> None:
+        self._eraser.attach(place, clear_threads)
 
     def _wake(self, user_id: str) -> None:
         if self._worker:

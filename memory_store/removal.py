@@ -1,8 +1,11 @@
 """Taking things off a user's shelf for good: one fact, or everything."""
 
+import asyncio
 import logging
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from threadkeep.memory_store.audit import AUDIT, AUDIT_DETAILS
 from threadkeep.memory_store.checks import checked_time
@@ -17,10 +20,14 @@ from threadkeep.memory_store.summaries import SUMMARY
 
 log = logging.getLogger(__name__)
 
-ClearThreads = Callable[[str, Sequence[str]], None]
-"""Deletes a user's threads, given the user's id and the ids of the threads that the store knows of."""
+ClearThreads = Callable[[str, Sequence[str], datetime | None], None]
+"""Deletes a user's threads, given their id and the ids of the threads that the store knows of.
+
+With a time, only threads that began before it: the user may have come back since they were erased.
+"""
 
 ERASURE = "erasure"
+_UNFINISHED = of_anyone(record="note", status=ERASURE)
 
 
 def forget(
@@ -71,11 +78,16 @@ class Eraser:
         self._collection = collection
         self._clearers: dict[object, ClearThreads] = {}
 
-    def attach(self, owner: object, clear_threads: ClearThreads) -> None:
-        """`owner` is what holds the threads. One callback for each is enough."""
-        if owner not in self._clearers:
-            self._clearers[owner] = clear_threads
-            self.resume()
+    def attach(self, place: object, clear_threads: ClearThreads) -> None:
+        """`place` is where the threads are kept. Its newest callback stands, as an older connection may be closed."""
+        is_new, self._clearers[place] = place not in self._clearers, clear_threads
+        if is_new and self._collection.count(_UNFINISHED):
+            try:
+                asyncio.get_running_loop()
+            except RuntimeError:
+                self.resume()
+            else:  # an async checkpointer cannot be waited for on its own loop
+                threading.Thread(target=self.resume, name="threadkeep-erasure", daemon=True).start()
 
     def erase(self, shelf: Shelf) -> list[str]:
         with shelf.lock:
@@ -84,20 +96,20 @@ class Eraser:
             note = Note(key=ERASURE, topic=ERASURE, at=checked_time(None), data={"threads": sorted(threads)})
             shelf.put_unindexed([note])
             self._delete_records(shelf, note)
-        cleared = self._finish(shelf, note)
+        cleared = self._finish(shelf, note, before=None)
         log.info("erased user %r", shelf.user_id)
         return [] if cleared and self._clearers else sorted(threads)
 
     def resume(self) -> None:
         """Go on with erasures that were cut short. Their threads wait until there is a way to clear them."""
-        for point in list(self._collection.scan(of_anyone(record="note", status=ERASURE))):
+        for point in list(self._collection.scan(_UNFINISHED)):
             assert point.payload
             shelf = Shelf(self._collection, point.payload["metadata"]["user_id"])
             note = from_payload(Note, point.payload)
             if not note.data.get("records_gone"):
                 self._delete_records(shelf, note)
             if self._clearers or not note.data["threads"]:
-                self._finish(shelf, note)
+                self._finish(shelf, note, before=note.at)
             else:
                 self._scrub()
 
@@ -106,12 +118,12 @@ class Eraser:
         self._collection.delete(of_user(shelf.user_id, except_points=[point_id(shelf.user_id, Note, note.key)]))
         shelf.put_unindexed([replace(note, data={**note.data, "records_gone": True})])
 
-    def _finish(self, shelf: Shelf, note: Note) -> bool:
+    def _finish(self, shelf: Shelf, note: Note, before: datetime | None) -> bool:
         """If a checkpointer fails, the note stays, and the next start tries again."""
         cleared = True
         for clear_threads in list(self._clearers.values()):
             try:
-                clear_threads(shelf.user_id, note.data["threads"])
+                clear_threads(shelf.user_id, note.data["threads"], before)
             except Exception:
                 log.exception("could not clear the threads of user %r", shelf.user_id)
                 cleared = False

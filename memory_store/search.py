@@ -1,7 +1,9 @@
 """Finding a user's facts and messages."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
+from itertools import accumulate
 
 import numpy as np
 from qdrant_client import models
@@ -23,7 +25,14 @@ FACT_KEYWORD_WEIGHT = 0.35
 
 
 def search_facts(shelf: Shelf, text: str, top_k: int, include_replaced: bool) -> list[Fact]:
-    return matching_facts(shelf, read_question(text), top_k, include_replaced=include_replaced)
+    """A fact that its keywords lift above another takes that one's cosine as its score, so scores never rise."""
+    found = matching_facts(shelf, read_question(text), top_k, include_replaced=include_replaced)
+    scores = list(accumulate((cosine_of(fact) for fact in reversed(found)), max))
+    return [replace(fact, score=score) for fact, score in zip(found, reversed(scores), strict=True)]
+
+
+def cosine_of(found: Fact) -> float:
+    return found.signals["meaning"]
 
 
 def search_messages(shelf: Shelf, text: str, top_k: int, now: datetime) -> list[Message]:
@@ -38,7 +47,7 @@ def search_messages(shelf: Shelf, text: str, top_k: int, now: datetime) -> list[
 
 
 def matching_facts(shelf: Shelf, question: Question, top_k: int, *, include_replaced: bool) -> list[Fact]:
-    """In order of their signals' sum. The score stays a plain cosine, which callers can put a threshold on."""
+    """In order of their signals' sum. The score is the plain cosine."""
     where = of_user(shelf.user_id, record="fact", status=["current", "replaced"] if include_replaced else "current")
     vector, limit = vector_of(shelf, question), max(top_k, FACT_DEPTH)
     question = question.without("liking")

@@ -40,7 +40,7 @@ class Shelf:
         return self.collection.count(of_user(self.user_id, record=NAMES[kind], **where))
 
     def add(self, records: Sequence[Fact | Message]) -> None:
-        """Write new records, in one step."""
+        """Write records whose text is new or unchanged, in one step."""
         self.collection.upsert(index(self.user_id, records, self.collection.embedder))
 
     def put(self, records: Sequence[Fact | Message]) -> None:

@@ -27,6 +27,7 @@ def seek_approval(calls: Sequence[tuple[Call, CallLog]], now: datetime, limits: 
     if not calls:
         return {}
     wait = timedelta(seconds=limits.approval_timeout)
+    was_asked = calls[0][1].find("asked")  # if an answer comes without that, the user has been erased since
     asked = [log.record("asked", run_clock=now.isoformat()) for _, log in calls][0]  # noqa: RUF015 - logs them all
     answer = interrupt(
         {
@@ -39,7 +40,7 @@ def seek_approval(calls: Sequence[tuple[Call, CallLog]], now: datetime, limits: 
     )
     # Either clock can expire it: a run's own may be set for a replay, but cannot turn time back.
     is_late = datetime.now(UTC) > asked.at + wait or now > datetime.fromisoformat(asked.data["run_clock"]) + wait
-    verdicts = [Verdict("expired")] * len(calls) if is_late else read_verdicts(answer, len(calls))
+    verdicts = [Verdict("expired")] * len(calls) if is_late or not was_asked else read_verdicts(answer, len(calls))
     for (_, log), verdict in zip(calls, verdicts, strict=True):
         log.record(verdict.event, verdict.reason)
     return {call.id: verdict for (call, _), verdict in zip(calls, verdicts, strict=True)}

@@ -10,6 +10,7 @@ from threadkeep.memory_store.kinds import guess_kinds
 from threadkeep.memory_store.languages import language_of
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
 from threadkeep.memory_store.records import Candidate, Decision, Kind
+from threadkeep.memory_store.search import cosine_of
 from threadkeep.nodes.lines import LONGEST_LINE
 from threadkeep.nodes.memory_call import Prompt, ask, numbered, object_of, one_of
 from threadkeep.nodes.relations import Pair
@@ -89,7 +90,8 @@ def _kind(new: Candidate, guess: Kind) -> Kind:
 
 
 def _pairs(new: Candidate, memory: LongTermMemory) -> list[Pair]:
-    return [Pair(new, old) for old in memory.query(new.text, NEIGHBOURS) if (old.score or 0) >= RELATED]
+    near = memory.query(new.text, NEIGHBOURS)
+    return [Pair(new, replace(old, score=cosine_of(old))) for old in near if cosine_of(old) >= RELATED]
 
 
 def _needs_model(pair: Pair, group: Sequence[Pair]) -> bool:

@@ -12,6 +12,7 @@ from threadkeep.memory_store.forgetting import BLANK, states
 from threadkeep.memory_store.languages import akin, language_of, numbers, words
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
 from threadkeep.memory_store.records import Fact, Forgotten, Message
+from threadkeep.memory_store.search import cosine_of
 from threadkeep.memory_store.sentences import all_clauses, is_question
 from threadkeep.nodes.forget_wording import Order, orders_in
 from threadkeep.nodes.lines import lines_of
@@ -155,7 +156,7 @@ def _named(
 
 def _meant(order: Order, matches: Sequence[Fact], memory: LongTermMemory, llm: BaseChatModel) -> list[Fact]:
     """The one fact that both the model and the embedder take the order to mean."""
-    near = sorted(memory.query(order.target, SHORTLIST), key=lambda fact: -(fact.score or 0))
+    near = sorted(memory.query(order.target, SHORTLIST), key=cosine_of, reverse=True)
     shortlist = list(matches) or [fact for fact in near if _could_be(fact, order)]
     if not shortlist or len(matches) > 1:
         return []

@@ -23,6 +23,7 @@ from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.payloads import derived_id
+from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.shelf import Shelf
 from threadkeep.memory_store.short_term import this_turn
 from threadkeep.nodes.approval import Verdict, seek_approval
@@ -65,6 +66,7 @@ class ToolRound:
     limits: Limits
     shelf: Shelf
     thread_id: str
+    message: Message | None
     now: datetime
     incognito: bool
     stop: threading.Event
@@ -132,7 +134,10 @@ class ToolRound:
                 lambda: _await(node, given, config, seconds) if is_async_only else node.invoke(given, config)
             )
             result = _result_in(output)
-        except (GraphBubbleUp, StoppedError):
+        except GraphBubbleUp:
+            log.pause()
+            raise
+        except StoppedError:
             raise
         except TimeoutError:
             caveat = "" if call.policy.risk == "read" else " It may still take effect."
@@ -156,7 +161,9 @@ class ToolRound:
 
     def _log(self, call: Call, asking: AnyMessage) -> CallLog:
         key = derived_id(self.shelf.user_id, self.thread_id, asking.id or "", call.id)
-        return CallLog(self.shelf, self.thread_id, key, clean(call.name), call.policy.risk, call.args, self.incognito)
+        return CallLog(
+            self.shelf, self.thread_id, key, clean(call.name), call.policy.risk, call.args, self.message, self.incognito
+        )
 
 
 def _await(node: ToolNode, state: Mapping[str, Any], config: RunnableConfig, seconds: float) -> Any:

@@ -59,18 +59,22 @@ def with_unstored_blanked(copies: Copies, thread: Sequence[AnyMessage], statemen
 
 
 def without_removed(messages: Sequence[AnyMessage], copies: Copies) -> list[AnyMessage]:
-    """Tool calls and results have no stored copy, so those of a turn with something forgotten are blanked whole."""
+    """Tool calls and results have no stored copy, so all up to the last thing forgotten are blanked whole."""
     turns: list[list[AnyMessage]] = []
     for message in messages:
         if isinstance(message, HumanMessage) or not turns:
             turns.append([])
         if message.id not in copies.erased:
             turns[-1].append(message)
+    # A reply that confirmed forgetting and has no stored copy, as in an incognito run, cannot be blanked in part.
+    blanked = {m.id: BLANK for m in messages if mark_of(m).get("forgot") and not getattr(m, "tool_calls", None)} | dict(
+        copies.blanked
+    )
+    last_touched = max((i for i, turn in enumerate(turns) if any(m.id in blanked for m in turn)), default=-1)
     current: list[AnyMessage] = []
-    for turn in turns:
+    for index, turn in enumerate(turns):
         is_over = turn is not turns[-1]
-        touched = is_over and any(message.id in copies.blanked for message in turn)
-        current += [_current(message, copies.blanked.get(message.id), touched, is_over) for message in turn]
+        current += [_current(m, blanked.get(m.id), is_over and index <= last_touched, is_over) for m in turn]
     return current
 
 

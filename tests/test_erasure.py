@@ -127,6 +127,25 @@ def test_a_thread_that_erasure_could_not_reach_is_emptied_when_next_used(memory,
     assert "X1234" not in last_prompt(model)
 
 
+def test_an_incognito_confirmation_does_not_bring_the_fact_back(memory, alice):
+    alice.store("I have asthma")
+    model = ScriptedModel(replies=["I erased that you have asthma.", "Hi"])
+    graph = build_graph(model, memory, checkpointer=InMemorySaver())
+    for text in ("Forget that I have asthma.", "Hello"):
+        say(graph, text, incognito=True)
+    assert "asthma" not in last_prompt(model)
+
+
+def test_finishing_an_old_erasure_spares_threads_begun_since(memory, alice, folder, embeddings):
+    with SqliteSaver.from_conn_string(str(folder / "threads.sqlite")) as closed_by_then:
+        say(build_graph(ScriptedModel(), memory, checkpointer=closed_by_then), "Before", "old")
+    assert alice.erase() == ["old"]
+    say(build_graph(ScriptedModel(), memory, checkpointer=sqlite_saver(folder)), "After", "new")
+    with Memory.open(folder, embeddings=embeddings) as restarted:
+        graph = build_graph(ScriptedModel(), restarted, checkpointer=sqlite_saver(folder))
+    assert (thread_text(graph, "old"), thread_text(graph, "new")) == ("", "After Noted.")
+
+
 def test_erasing_clears_an_async_checkpointer(memory, alice, folder):
     async def run():
         async with AsyncSqliteSaver.from_conn_string(str(folder / "threads.sqlite")) as saver:

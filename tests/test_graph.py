@@ -329,6 +329,26 @@ def test_a_history_sent_with_the_first_message_is_stored_but_not_extracted(graph
     assert texts(alice.facts()) == ["I love cyberpunk"]
 
 
+@pytest.mark.parametrize("failed_run", [{"user": "bob"}, {"incognito": True}])
+def test_a_message_that_a_host_kept_from_a_failed_run_is_not_stored_later(memory, alice, failed_run):
+    model = ScriptedModel(replies=["Hi", *[ValueError("down")] * ("incognito" in failed_run), "Hi"], facts=["Skoda"])
+    host = StateGraph(MessagesState).add_node("agent", build_graph(model, memory)).add_edge(START, "agent")
+    host = host.compile(InMemorySaver())
+    say(host, "Hello")
+    with pytest.raises(ValueError, match=r"another user|down"):
+        say(host, "I drive a Skoda", **failed_run)
+    say(host, "Hello again")
+    assert "Skoda" not in json.dumps(alice.export())
+
+
+def test_a_message_corrected_after_a_failure_is_stored_as_corrected(memory, saver, alice):
+    graph = build_graph(ScriptedModel(replies=[ValueError("down"), "Hi"], facts=["live"]), memory, checkpointer=saver)
+    with pytest.raises(ValueError, match="down"):
+        say(graph, [HumanMessage("I live in Berlin", id="1")])
+    say(graph, [HumanMessage("I live in Bern", id="1")])
+    assert texts(alice.facts()) == ["I live in Bern"]
+
+
 def test_bad_configuration_raises(model, memory):
     with pytest.raises(TypeError, match="backgruond"):
         build_graph(model, memory, backgruond=True)

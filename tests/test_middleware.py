@@ -42,9 +42,9 @@ def test_the_stream_carries_only_the_reply(model, memory):
 
 def test_an_app_that_keeps_the_history_itself_stores_each_message_once(model, memory, alice):
     agent, history = create_agent(model, [], middleware=[MemoryMiddleware(memory)]), []
-    for text in ("I drive a Skoda.", "Forget that.", "Hello"):
-        history = agent.invoke({"messages": [*history, ("user", text)]}, context=ALICE)["messages"]
-    assert (len(alice.messages()), history[0].text) == (6, "I drive a Skoda.")
+    for text in ("Hi", "I drive a Skoda.", "Forget that.", "Hello"):
+        history = agent.invoke({"messages": [*history[-4:], ("user", text)]}, context=ALICE)["messages"]
+    assert (len(alice.messages()), history[0].text) == (8, "I drive a Skoda.")
     assert "Skoda" not in last_prompt(model) + json.dumps(alice.export())
 
 
@@ -56,8 +56,9 @@ def test_the_agents_thread_keeps_its_owner_and_its_length_and_is_erased(model, m
         say(agent, "I drive a Skoda", user="bob")
     assert texts(say(agent, "Hello")["messages"])[::2] == ["I love cyberpunk", "Hello"]
     assert (len(model.prompts[-1]), memory.users()) == (2, ["alice"])
+    say(agent, "A secret", "u", incognito=True)
     assert alice.erase() == []
-    assert agent.get_state(config()).values == {}
+    assert agent.get_state(config()).values == agent.get_state(config("u")).values == {}
 
 
 def test_it_works_around_tools_and_a_pause(memory, alice):

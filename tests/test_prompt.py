@@ -199,8 +199,8 @@ def test_what_cannot_fit_is_refused_before_a_stream_opens(memory, alice):
     assert alice.messages() == []
     alice.store("word " * 300, pinned=True)
     with pytest.raises(ThreadkeepError, match="pinned facts"):
-        say(graph, "Hello")
-    assert model.prompts == []
+        next(graph.stream({"messages": "Hello"}, config(), context={"user_id": "alice"}))
+    assert (model.prompts, alice.messages()) == ([], [])
 
 
 class Summarizer(ScriptedModel):

@@ -83,6 +83,13 @@ def test_a_facts_score_is_a_cosine_and_russian_ranks_by_meaning(alice):
     assert alice.query("Моя профессия - врач")[0].score > 0.7
 
 
+def test_scores_fall_even_where_keywords_outrank_meaning(alice):
+    for text in ("My parcel is late", "Rosa has the key to ZX-4471 and to the shed", "I am waiting for a delivery"):
+        alice.store(text)
+    scores = [fact.score for fact in alice.query("late delivery zx-4471")]
+    assert scores == sorted(scores, reverse=True)
+
+
 def test_a_long_message_is_found_by_its_end_once_and_with_that_part(alice):
     long = FILLER * 30 + "\nMy bicycle was stolen outside the station."
     alice.add_messages([long, "I had soup for lunch"], "t")

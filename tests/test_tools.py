@@ -13,7 +13,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_mcp_adapters.client import MultiServerMCPClient
 from langchain_mcp_adapters.tools import load_mcp_tools
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 from talk import calling, config, say, texts
 
 from threadkeep import Limits, build_graph, guard_tool, memory_tools
@@ -196,6 +196,43 @@ def test_resuming_twice_never_runs_a_call_twice(desk, crash):
     assert ("may or may not" if crash else "cancelled") in desk.results[0]
 
 
+def test_a_tool_may_ask_the_user_itself(desk):
+    def book() -> str:
+        """Book a room."""
+        return f"Booked {interrupt('Which night?')}"
+
+    graph = desk.graph(calling("book"), tools=[guard_tool(book, "write", approval=False)])
+    say(graph, "Book a room")
+    answer(graph, "Friday")
+    assert desk.results == ["Booked Friday"]
+
+
+def test_a_call_that_erases_its_user_leaves_no_entry(desk, alice):
+    def close_account(reason: str) -> str:
+        """Close the account."""
+        return f"Closed, leaving {alice.erase()}"
+
+    say(
+        desk.graph(
+            calling("close_account", reason="private"), tools=[guard_tool(close_account, "write", approval=False)]
+        ),
+        "Bye",
+    )
+    assert (desk.results, desk.events) == (["Closed, leaving []"], [])
+
+
+def test_a_call_from_before_a_request_to_forget_leaves_the_prompt(desk, alice):
+    def book(note: str) -> str:
+        """Book a room."""
+        return f"Booked: {note}"
+
+    alice.store("I have asthma")
+    graph = desk.graph(calling("book", note="The guest has asthma"), tools=[guard_tool(book, "write", approval=False)])
+    for text in ("Book a room", "Forget that I have asthma.", "Hello"):
+        say(graph, text)
+    assert "asthma" not in json.dumps([desk.endpoint.requests[-1], alice.export()])
+
+
 def test_memory_tools_act_for_the_runs_user_only(desk, memory, alice):
     his = memory.user("bob").store("My locker code is 8812")
     script = [
@@ -212,7 +249,7 @@ def test_memory_tools_act_for_the_runs_user_only(desk, memory, alice):
 
     desk.endpoint.reply = lambda m: "Done" if m[-1].type == "tool" else calling("forget", fact_id=alice.facts()[0].id)
     assert "I have asthma" in say(graph, "Drop it")["__interrupt__"][0].value["action_requests"][0]["description"]
-    answer(graph, "yes")
+    assert texts(answer(graph, "yes")["memory_report"]["forgotten"]) == ["I have asthma"]
     assert "asthma" not in json.dumps([alice.export(), desk.endpoint.requests[-1]])
 
 
