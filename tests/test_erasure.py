@@ -161,7 +161,7 @@ KILLED = """
 import os, signal, sys
 from threadkeep import Memory
 from threadkeep.memory_store import {module}
-{module}.{name} = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+{module}.{name} = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
 memory = Memory.open(sys.argv[1])
 memory._clear_threads_with("threads", lambda *_: None)
 memory.user("alice").erase()
