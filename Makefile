@@ -15,7 +15,7 @@ studio: $(READY)
 	LANGGRAPH_CLI_NO_ANALYTICS=1 $(BIN)/langgraph dev
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -17,8 +17,8 @@ from threadkeep.cli.options import open_user
 from threadkeep.cli.output import aside, say
 from threadkeep.memory_store.errors import ThreadkeepError
 
-REPLY_TOKENS = 48
-"""The starter model writes about three a second."""
+FIRST_REPLY_TOKENS, ANSWER_TOKENS = 12, 28
+"""The starter model writes two or three a second."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,16 @@ def demo(
 
 
 def _play(script: Script, user: str, store: str, scratch: Path) -> None:
-    told = _ask("First process", script.statement, user, store, scratch)
-    _expect(script, [fact["text"] for fact in told["memory_report"]["stored"]], "stored")
-    asked = _ask("Second process, new thread", script.question, user, store, scratch)
+    say("\nFirst process", "bold")
+    whose = ["--user", user, "--store", store]
+    told = _ask(script.statement, FIRST_REPLY_TOKENS, whose, scratch)
+    stored = [fact["text"] for fact in told["memory_report"]["stored"]]
+    say(f"  Stored:   {'; '.join(stored) or 'no fact'}")
+    _expect(script, stored, "stored")
+
+    say("\nSecond process, new thread", "bold")
+    # Incognito, since looking for facts in the question would take the starter model another half minute.
+    asked = _ask(script.question, ANSWER_TOKENS, [*whose, "--incognito"], scratch)
     recalled = [entry["text"] for entry in asked["memory_report"]["recalled"] if entry["type"] == "fact"]
     _expect(script, recalled, "recalled")
     if script.other_facts:
@@ -87,13 +94,13 @@ def _play(script: Script, user: str, store: str, scratch: Path) -> None:
     say("\nMemory survived the restart.", "bold green")
 
 
-def _ask(title: str, message: str, user: str, store: str, scratch: Path) -> dict[str, Any]:
-    say(f"\n{title}", "bold")
+def _ask(message: str, tokens: int, options: list[str], scratch: Path) -> dict[str, Any]:
     say(f"  You:      {message}")
-    options = ["--json", "--user", user, "--store", store, "--max-tokens", str(REPLY_TOKENS)]
+    options = [*options, "--json", "--max-tokens", str(tokens)]
     settings = {
         "THREADKEEP_THREADS": str(scratch / "threads.sqlite"),
         "THREADKEEP_BACKGROUND": "false",
+        "THREADKEEP_URL": "",
         "PYTHONUTF8": "1",
     }
     # -P keeps the working directory, and whatever modules an app has in it, off the path.
@@ -104,8 +111,7 @@ def _ask(title: str, message: str, user: str, store: str, scratch: Path) -> dict
     answer = json.loads(process.stdout)
     report = answer["memory_report"]
     say("  Recalled: " + ("; ".join(f"{e['text']} ({e['type']})" for e in report["recalled"]) or "nothing"))
-    say(f"  Answered: {answer['reply']}", "cyan")
-    say("  Stored:   " + ("; ".join(fact["text"] for fact in report["stored"]) or "no fact"))
+    say(f"  Answered: {answer['reply']}{' …' * (report['tokens']['completion'] >= tokens)}", "cyan")
     for failure in report["failed"]:
         raise ThreadkeepError(f"Memory failed in {failure['step']}: {failure['error']}")
     return answer

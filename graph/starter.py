@@ -105,10 +105,10 @@ def _next_token(model: Any, unread: list[int], cache: Any, temperature: float) -
     import torch
 
     with _ONE_AT_A_TIME, torch.inference_mode():
-        output = model(torch.tensor([unread]), past_key_values=cache, use_cache=True, logits_to_keep=1)
+        output = model(torch.tensor([unread]), cache=cache, use_cache=True, logits_to_keep=1)
     logits = output.logits[0, -1]
     token = torch.multinomial(torch.softmax(logits / temperature, -1), 1) if temperature else logits.argmax()
-    return int(token), output.past_key_values
+    return int(token), output.cache
 
 
 @cache
