@@ -21,7 +21,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	cd .typing && ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache
+	cd .typing && ../$(BIN)/lint-imports --no-cache ../pyproject.toml
 
 demo-docker: $(READY)
 	docker compose up --detach --wait qdrant

@@ -100,7 +100,6 @@ def _ask(message: str, tokens: int, options: list[str], scratch: Path) -> dict[s
     settings = {
         "THREADKEEP_THREADS": str(scratch / "threads.sqlite"),
         "THREADKEEP_BACKGROUND": "false",
-        "THREADKEEP_URL": "",
         "PYTHONUTF8": "1",
     }
     # -P keeps the working directory, and whatever modules an app has in it, off the path.
