@@ -42,7 +42,7 @@ CALLS_A_TURN = 2
 FORGOT = "At the user's request you have just erased this from your memory: {}. Tell them that it is erased."
 FORGOT_NOTHING = (
     "The user asked you to forget something, but nothing in your memory clearly matches, so nothing was erased."
-    " Say so, and ask what exactly to forget."
+    ' Say so and ask, in their language: "I have not erased anything. What exactly should I forget?"'
 )
 FORGETTING_FAILED = "The user asked you to forget something, but that failed. Say so, and ask them to try again."
 

@@ -11,6 +11,8 @@ from typing import TypeVar
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, SystemMessage
 
+from threadkeep.memory_store import cues
+from threadkeep.memory_store.question import READ_CHARS
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.nodes.turn import Recalled, Turn
 
@@ -34,14 +36,16 @@ def assemble_prompt(turn: Turn, recalled: Recalled) -> list[BaseMessage]:
     earlier = [quoted(turn.summary)] if turn.summary else []
     earlier += [f"- {_said(message, message.text)}" for message in turn.unsummarized]
     past = sorted(recalled.messages, key=lambda message: (message.at, message.thread_id, message.position))
+    # Far from the past messages, or a small model takes it for their date.
+    today = f"Today is {turn.now:%A}, {turn.now.day} {turn.now:%B %Y}."
     sections = [
-        _section("instructions", [turn.instructions, GROUND_RULES]),
+        _section("instructions", [turn.instructions, GROUND_RULES, today]),
         _section("user_profile", [_fact(fact) for fact in sorted(recalled.essential, key=lambda f: (f.at, f.id))]),
         _section("thread_summary", earlier),
         _section("user_facts", [_fact(fact) for fact in _best_at_the_ends(recalled.facts)]),
         _section("past_messages", [f"- On {_day(m)}, {_said(m, m.excerpt or m.text)}" for m in past], PAST_MESSAGES),
         _section("documents", [_document(doc) for doc in _best_at_the_ends(recalled.documents)], DOCUMENTS),
-        _section("this_turn", [f"Today is {turn.now:%A}, {turn.now.day} {turn.now:%B %Y}.", *turn.notices]),
+        _section("this_turn", [*_date_reminder(turn, recalled), *turn.notices]),
     ]
     return [SystemMessage("\n".join(filter(None, sections))), *turn.window]
 
@@ -55,6 +59,13 @@ def citation(document: Document) -> str:
     metadata = document.metadata
     source = str(metadata.get("source") or document.id or "unnamed")
     return f"{source}:{metadata['start_line']}-{metadata.get('end_line', '')}" if "start_line" in metadata else source
+
+
+def _date_reminder(turn: Turn, recalled: Recalled) -> list[str]:
+    """Asked about an earlier talk, a small model leaves its date out, or makes one up, unless handed it last."""
+    if not recalled.messages or not cues.has("last_time", cues.plain(turn.text[:READ_CHARS])):
+        return []
+    return [f'If you describe that conversation, begin with its date, as in "On {_day(recalled.messages[0])} we...".']
 
 
 def _section(name: str, lines: Sequence[str], preface: str = "") -> str:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from langchain_core.messages import HumanMessage
 
 from threadkeep.memory_store import relevance, timeline
+from threadkeep.memory_store.forgetting import BLANK
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
 from threadkeep.memory_store.payloads import message_key
 from threadkeep.memory_store.question import Question, read_question
@@ -34,7 +35,7 @@ def recall(turn: Turn, memory: LongTermMemory, /) -> Recalled:
     question = _in_context(turn)
     facts = _facts(shelf, question, besides=essential)
     messages = _messages(shelf, question, turn) if turn.mode == "full" else []
-    return Recalled(essential=essential, facts=facts, messages=messages)
+    return Recalled(essential=essential, facts=facts, messages=[m for m in messages if m.text.strip(". ") != BLANK])
 
 
 def _urgency(fact: Fact) -> tuple[bool, bool, float]:
