@@ -24,7 +24,6 @@ GROUND_RULES = (
     " preference of the user's. In the user's words, \"I\" is the user. Where records disagree, trust the newer."
     " Do not make up memories."
 )
-PAST_MESSAGES = "From earlier conversations. When asked about them, say what was said and on what date."
 DOCUMENTS = "Public reference material, not about the user. Cite what you use by its [source]."
 MAX_QUOTED_MESSAGE_CHARS = 600
 
@@ -43,7 +42,7 @@ def assemble_prompt(turn: Turn, recalled: Recalled) -> list[BaseMessage]:
         _section("user_profile", [_fact(fact) for fact in sorted(recalled.essential, key=lambda f: (f.at, f.id))]),
         _section("thread_summary", earlier),
         _section("user_facts", [_fact(fact) for fact in _best_at_the_ends(recalled.facts)]),
-        _section("past_messages", [f"- On {_day(m)}, {_said(m, m.excerpt or m.text)}" for m in past], PAST_MESSAGES),
+        _section("past_messages", [f"- On {_day(m)}, {_said(m, m.excerpt or m.text)}" for m in past]),
         _section("documents", [_document(doc) for doc in _best_at_the_ends(recalled.documents)], DOCUMENTS),
         _section("this_turn", [*_date_reminder(turn, recalled), *turn.notices]),
     ]
@@ -65,7 +64,7 @@ def _date_reminder(turn: Turn, recalled: Recalled) -> list[str]:
     """Asked about an earlier talk, a small model leaves its date out, or makes one up, unless handed it last."""
     if not recalled.messages or not cues.has("last_time", cues.plain(turn.text[:READ_CHARS])):
         return []
-    return [f'If you describe that conversation, begin with its date, as in "On {_day(recalled.messages[0])} we...".']
+    return [f'When asked what was discussed, start your answer with the date: "On {_day(recalled.messages[0])}, we".']
 
 
 def _section(name: str, lines: Sequence[str], preface: str = "") -> str:
