@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from threadkeep.memory_store.records import Message as Message
     from threadkeep.memory_store.short_term import ShortTermMemory as ShortTermMemory
     from threadkeep.nodes.limits import Limits as Limits
-    from threadkeep.nodes.tool_policy import guard_tool as guard_tool
+    from threadkeep.nodes.tool_calls.policy import guard_tool as guard_tool
     from threadkeep.nodes.turn import Prompt as Prompt
     from threadkeep.nodes.turn import Recalled as Recalled
     from threadkeep.nodes.turn import Turn as Turn
@@ -42,7 +42,7 @@ _HOMES = {
     "ThreadkeepError": "memory_store.errors",
     "Turn": "nodes.turn",
     "build_graph": "graph.build",
-    "guard_tool": "nodes.tool_policy",
+    "guard_tool": "nodes.tool_calls.policy",
     "memory_nodes": "graph.ready_nodes",
     "memory_tools": "graph.memory_tools",
 }

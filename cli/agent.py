@@ -13,14 +13,14 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
 from threadkeep.cli.output import aside, complain, counted, err, safe
-from threadkeep.graph.configured import chat_model, configured_graph, open_memory, open_threads
-from threadkeep.graph.settings import Settings
-from threadkeep.graph.starter import StarterModel
+from threadkeep.graph.app.configured import chat_model, configured_graph, open_memory, open_threads
+from threadkeep.graph.app.settings import Settings
+from threadkeep.graph.app.starter import StarterModel
 from threadkeep.graph.steps import STOP
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.records import Message
-from threadkeep.nodes.deadline import StoppedError
+from threadkeep.nodes.model.deadline import StoppedError
 
 if TYPE_CHECKING:
     from threadkeep.cli.options import AnyMemory

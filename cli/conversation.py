@@ -11,7 +11,7 @@ from threadkeep.memory_store.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from threadkeep.cli.agent import Agent
-    from threadkeep.graph.settings import Settings
+    from threadkeep.graph.app.settings import Settings
 
 Thread = Annotated[str | None, typer.Option("--thread", "-t", help="Go on with this thread, or start it.")]
 PausedThread = Annotated[str, typer.Argument(help="The thread that is waiting.")]

@@ -14,7 +14,7 @@ from threadkeep.memory_store.errors import InvalidInputError, StoreError
 
 if TYPE_CHECKING:
     from threadkeep.cli.options import AnyMemory
-    from threadkeep.graph.settings import Settings
+    from threadkeep.graph.app.settings import Settings
 
 
 def export(
@@ -87,7 +87,7 @@ def audit(as_json: AsJson = False, user: User = None, store: Store = None, url: 
 
 @contextmanager
 def _with_threads(settings: "Settings") -> Iterator["AnyMemory"]:
-    from threadkeep.graph.configured import open_threads
+    from threadkeep.graph.app.configured import open_threads
     from threadkeep.graph.threads import clear_on_erase
 
     with open_store(settings) as memory, open_threads(settings) as threads:

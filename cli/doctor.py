@@ -9,7 +9,7 @@ from threadkeep.cli.options import Store, User, open_store, read_settings
 from threadkeep.cli.output import counted, say
 
 if TYPE_CHECKING:
-    from threadkeep.graph.settings import Settings
+    from threadkeep.graph.app.settings import Settings
 
 
 def doctor(user: User = None, store: Store = None) -> None:
@@ -34,27 +34,27 @@ def _store(settings: "Settings") -> str:
 
 
 def _threads(settings: "Settings") -> str:
-    from threadkeep.graph.configured import open_threads
+    from threadkeep.graph.app.configured import open_threads
 
     with open_threads(settings) as saver:
         return type(saver).__name__
 
 
 def _embedder(settings: "Settings") -> str:
-    from threadkeep.memory_store.embedder import DEFAULT_MODEL, Embedder, LocalEmbeddings
+    from threadkeep.memory_store.embedding.embedder import DEFAULT_MODEL, Embedder, LocalEmbeddings
 
     name = settings.embedder or DEFAULT_MODEL
     return f"{name}, {len(Embedder(LocalEmbeddings(name)).embed_query('Hello'))} dimensions"
 
 
 def _model(settings: "Settings") -> str:
-    from threadkeep.graph.configured import chat_model
-    from threadkeep.graph.starter import StarterModel
+    from threadkeep.graph.app.configured import chat_model
+    from threadkeep.graph.app.starter import StarterModel
 
     if isinstance(llm := chat_model(settings), StarterModel):
         llm.check_room()
         return llm.notice
-    from threadkeep.nodes.llm import with_settings
+    from threadkeep.nodes.model.chat_call import with_settings
 
     names = list(dict.fromkeys(filter(None, [settings.model, settings.memory_model])))
     for name in names:

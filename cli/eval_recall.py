@@ -12,10 +12,10 @@ from threadkeep.cli.options import AsJson, read_settings
 from threadkeep.cli.output import aside, out, print_json, say
 
 if TYPE_CHECKING:
-    from threadkeep.evals.bench import Bench
-    from threadkeep.evals.datasets import Conversation
-    from threadkeep.evals.peers import Peers
-    from threadkeep.evals.retrieval import Results
+    from threadkeep.evals.recall.datasets import Conversation
+    from threadkeep.evals.recall.peers import Peers
+    from threadkeep.evals.recall.retrieval import Results
+    from threadkeep.evals.speed.bench import Bench
 
 app = typer.Typer()
 
@@ -35,7 +35,7 @@ def locomo(
     as_json: AsJson = False,
 ) -> None:
     """Evidence recall on LoCoMo: long talks between two people."""
-    from threadkeep.evals.datasets import read_locomo
+    from threadkeep.evals.recall.datasets import read_locomo
 
     _evaluate(read_locomo(path), peers, answer, sample, cache, as_json)
 
@@ -50,7 +50,7 @@ def beam(
     as_json: AsJson = False,
 ) -> None:
     """Evidence recall on BEAM: long talks with an assistant."""
-    from threadkeep.evals.datasets import read_beam
+    from threadkeep.evals.recall.datasets import read_beam
 
     _evaluate(read_beam(path), peers, answer, sample, cache, as_json)
 
@@ -62,7 +62,7 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Latency, ingest rate, memory and disk as a scratch store grows."""
-    from threadkeep.evals import bench as benchmarks
+    from threadkeep.evals.speed import bench as benchmarks
 
     figures = benchmarks.bench(records, _peers(peers, in_bulk=True), aside)
     if as_json:
@@ -79,10 +79,10 @@ def _evaluate(
     cache: Path | None,
     as_json: bool,
 ) -> None:
-    from threadkeep.evals.retrieval import evaluate
-    from threadkeep.evals.vector_cache import CachedEmbeddings
-    from threadkeep.graph.configured import chat_model
-    from threadkeep.memory_store.embedder import DEFAULT_MODEL, LocalEmbeddings
+    from threadkeep.evals.recall.retrieval import evaluate
+    from threadkeep.evals.recall.vector_cache import CachedEmbeddings
+    from threadkeep.graph.app.configured import chat_model
+    from threadkeep.memory_store.embedding.embedder import DEFAULT_MODEL, LocalEmbeddings
     from threadkeep.memory_store.errors import InvalidInputError
 
     if sample and not answer:
@@ -98,7 +98,7 @@ def _evaluate(
 
 
 def _peers(wanted: bool, *, in_bulk: bool = False) -> "Peers":
-    from threadkeep.evals.peers import available_peers
+    from threadkeep.evals.recall.peers import available_peers
 
     peers, notes = available_peers(in_bulk=in_bulk) if wanted else ({}, [])
     for note in notes:

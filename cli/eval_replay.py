@@ -10,7 +10,7 @@ from threadkeep.cli.output import counted, print_json, progress_bar, say
 from threadkeep.memory_store.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from threadkeep.evals.replay import Outcome
+    from threadkeep.evals.replay.play import Outcome
 
 
 def replay(
@@ -19,15 +19,15 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Play conversations in a scratch store, and check what the configured model remembers."""
-    from threadkeep.evals.cases import STARTER, read_cases
+    from threadkeep.evals.replay.cases import STARTER, read_cases
 
     if not 0 <= min_rate <= 1:
         raise InvalidInputError(f"--min-rate must be from 0 to 1, such as 0.9, not {min_rate:g}.")
     cases = read_cases(file or STARTER)
 
     from threadkeep.cli.agent import get_ready
-    from threadkeep.evals.replay import outcomes_of, summary
-    from threadkeep.graph.configured import ENDPOINT_TIMEOUT, STARTER_TIMEOUT, chat_model, store_options
+    from threadkeep.evals.replay.play import outcomes_of, summary
+    from threadkeep.graph.app.configured import ENDPOINT_TIMEOUT, STARTER_TIMEOUT, chat_model, store_options
 
     settings = read_settings()
     name = settings.memory_model or settings.model

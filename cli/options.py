@@ -10,7 +10,7 @@ from threadkeep.memory_store.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from threadkeep.cli.remote import RemoteMemory
-    from threadkeep.graph.settings import Settings
+    from threadkeep.graph.app.settings import Settings
     from threadkeep.memory_store.long_term import LongTermMemory
     from threadkeep.memory_store.memory import Memory
 
@@ -26,7 +26,7 @@ FactId = Annotated[str, typer.Argument(help="The fact's id, as `threadkeep facts
 
 
 def read_settings(**overrides: Any) -> "Settings":
-    from threadkeep.graph.settings import Settings
+    from threadkeep.graph.app.settings import Settings
 
     if overrides.get("store") is None:
         return Settings.from_env(**overrides)
@@ -36,7 +36,7 @@ def read_settings(**overrides: Any) -> "Settings":
 
 
 def open_store(settings: "Settings") -> "Memory":
-    from threadkeep.graph.configured import open_memory
+    from threadkeep.graph.app.configured import open_memory
 
     return open_memory(settings)
 

@@ -10,12 +10,12 @@ from urllib.parse import quote
 import httpx
 from pydantic import TypeAdapter
 
-from threadkeep.graph.settings import Settings, without_password
+from threadkeep.graph.app.settings import Settings, without_password
 from threadkeep.memory_store.checks import clean
-from threadkeep.memory_store.collection import Progress
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
+from threadkeep.memory_store.qdrant.collection import Progress
 from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message
-from threadkeep.memory_store.transfer import Imported
+from threadkeep.memory_store.transfer.copying import Imported
 
 TIMEOUT = httpx.Timeout(600, connect=10)
 _FACT, _FACTS, _MESSAGES = TypeAdapter(Fact), TypeAdapter(list[Fact]), TypeAdapter(list[Message])

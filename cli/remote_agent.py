@@ -15,7 +15,7 @@ from threadkeep.cli.output import safe
 from threadkeep.cli.remote import RemoteMemory
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.errors import NotFoundError, ThreadkeepError
-from threadkeep.memory_store.payloads import derived_id
+from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.records import Message
 
 

@@ -21,7 +21,7 @@ def status(
     with open_store(settings) as memory:
         if retry and memory.backlog():
             from threadkeep.cli.agent import get_ready
-            from threadkeep.graph.configured import chat_model, configured_graph
+            from threadkeep.graph.app.configured import chat_model, configured_graph
 
             get_ready(llm := chat_model(settings, settings.memory_model))
             configured_graph(settings.model_copy(update={"background": False, "tools": None}), memory, llm)
@@ -41,7 +41,7 @@ def status(
 
 def stats(as_json: AsJson = False, user: OneUser = None, store: Store = None) -> None:
     """Show time per step, tokens, cost, errors and how often recall found nothing."""
-    from threadkeep.evals.turn_stats import summarize_turns
+    from threadkeep.cli.turn_stats import summarize_turns
 
     with open_store(read_settings(store=store)) as memory:
         users = memory.users() if user is None else [user]
@@ -80,7 +80,7 @@ def index(path: Annotated[Path, typer.Argument(help="A file or a folder.")], sto
 
 def reindex(store: Store = None) -> None:
     """Embed the whole store again with THREADKEEP_EMBEDDER. Stop all else that uses it first."""
-    from threadkeep.graph.configured import store_options
+    from threadkeep.graph.app.configured import store_options
     from threadkeep.memory_store.memory import Memory
 
     settings = read_settings(store=store)

@@ -11,7 +11,9 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from pydantic import Field, SkipValidation
 
-from threadkeep.nodes import dedupe_store, extract_facts, forget, summarize
+from threadkeep.nodes import dedupe_store, extract_facts
+from threadkeep.nodes.facts import forget_target
+from threadkeep.nodes.prompt import summarize
 
 Reply = str | AIMessage | Exception | Callable[[list[BaseMessage]], str | AIMessage]
 
@@ -64,7 +66,7 @@ class ScriptedModel(BaseChatModel):
         answers: dict[str, Callable[[str], object]] = {
             extract_facts.PROMPT.instructions: lambda line: _FACT if self._is_fact(line) else _NO_FACT,
             dedupe_store.PROMPT.instructions: lambda _: {"old": "other", "new": "other", "label": "both"},
-            forget.PROMPT.instructions: lambda _: "keep",
+            forget_target.PROMPT.instructions: lambda _: "keep",
         }
         if instructions not in answers:
             return None

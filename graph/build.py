@@ -19,8 +19,8 @@ from threadkeep.graph.steps import Node, Steps
 from threadkeep.graph.threads import clear_on_erase, with_async
 from threadkeep.memory_store.memory import Memory
 from threadkeep.nodes.assemble_prompt import DEFAULT_INSTRUCTIONS
-from threadkeep.nodes.structured import ResponseFormat
-from threadkeep.nodes.tools import by_name
+from threadkeep.nodes.model.structured import ResponseFormat
+from threadkeep.nodes.tool_calls.round import by_name
 
 
 def build_graph(

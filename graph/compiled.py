@@ -15,7 +15,7 @@ from threadkeep.graph.identity import check_owner, thread_id_of, user_tag
 from threadkeep.graph.steps import IS_ROOT, STOP, Steps, in_a_thread
 from threadkeep.graph.threads import USER_TAG, Occupancy, Saver, latest, owner_in
 from threadkeep.memory_store.errors import InvalidInputError
-from threadkeep.nodes.window import cleaned
+from threadkeep.nodes.prompt.window import cleaned
 
 
 class MemoryGraph(CompiledStateGraph[Any, Any, Any, Any]):

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from threadkeep.graph.served import served
+from threadkeep.graph.app.served import served
 
 
 async def make_graph() -> Any:

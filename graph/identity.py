@@ -12,9 +12,9 @@ from typing_extensions import TypedDict
 
 from threadkeep.memory_store.checks import checked_id, checked_metadata, checked_time
 from threadkeep.memory_store.errors import InvalidInputError, NotOwnerError
-from threadkeep.memory_store.payloads import derived_id
+from threadkeep.memory_store.qdrant.payloads import derived_id
+from threadkeep.nodes.prompt.window import mark_of
 from threadkeep.nodes.turn import MemoryMode
-from threadkeep.nodes.window import mark_of
 
 UNNAMED = "unnamed-"
 

@@ -14,7 +14,6 @@ from langchain_core.runnables import RunnableLambda
 from langchain_core.runnables.config import ensure_config, merge_configs
 from langgraph.constants import TAG_NOSTREAM
 
-from threadkeep.graph.report import Meter, Prices, Report, empty_report, fact_entry, note_failure, tolerating
 from threadkeep.graph.run import Run
 from threadkeep.memory_store import pending
 from threadkeep.memory_store.facts import learn_from
@@ -25,10 +24,11 @@ from threadkeep.memory_store.messages import index_stragglers, stretch
 from threadkeep.memory_store.records import Candidate, Decision, Learned, Message
 from threadkeep.memory_store.summaries import advance_summary
 from threadkeep.nodes.assemble_prompt import quoted
-from threadkeep.nodes.deadline import Deadline
-from threadkeep.nodes.forget import carry_out, forget_request
+from threadkeep.nodes.facts.forget_target import carry_out, forget_request
 from threadkeep.nodes.limits import Limits, budget_for
-from threadkeep.nodes.summarize import BATCH, summarize
+from threadkeep.nodes.model.deadline import Deadline
+from threadkeep.nodes.prompt.summarize import BATCH, summarize
+from threadkeep.nodes.report import Meter, Prices, Report, empty_report, fact_entry, note_failure, tolerating
 from threadkeep.nodes.turn import Dedupe, Extract
 
 T = TypeVar("T")

@@ -8,13 +8,13 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import get_runtime
 
 from threadkeep.graph.identity import Request, read_request
-from threadkeep.graph.report import fact_entry
 from threadkeep.graph.steps import RUN
-from threadkeep.memory_store.languages import akin, language_of, numbers
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.short_term import last_user_message
+from threadkeep.memory_store.text.languages import akin, language_of, numbers
 from threadkeep.nodes.assemble_prompt import quoted
-from threadkeep.nodes.tool_policy import guard_tool
+from threadkeep.nodes.report import fact_entry
+from threadkeep.nodes.tool_calls.policy import guard_tool
 
 RESULTS = 5
 

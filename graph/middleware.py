@@ -17,7 +17,6 @@ from langgraph.types import Command
 from threadkeep.graph.identity import check_owner, read_request, thread_id_of
 from threadkeep.graph.options import MemoryOptions, check_options, make_pipeline
 from threadkeep.graph.pipeline import Pipeline
-from threadkeep.graph.report import Meter, timing
 from threadkeep.graph.run import Run
 from threadkeep.graph.state import ThreadState, thread_state, unseen
 from threadkeep.graph.steps import in_a_thread
@@ -25,7 +24,8 @@ from threadkeep.graph.threads import Saver, clear_on_erase
 from threadkeep.memory_store.errors import NotOwnerError
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.short_term import unanswered
-from threadkeep.nodes.tools import count_schemas
+from threadkeep.nodes.report import Meter, timing
+from threadkeep.nodes.tool_calls.round import count_schemas
 
 
 class _State(AgentState[Any]):

@@ -8,7 +8,6 @@ from langchain_core.runnables import Runnable
 
 from threadkeep.graph.learner import Learner
 from threadkeep.graph.pipeline import Pipeline
-from threadkeep.graph.report import Prices
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.memory import Memory
 from threadkeep.nodes.assemble_prompt import assemble_prompt
@@ -16,6 +15,7 @@ from threadkeep.nodes.dedupe_store import dedupe
 from threadkeep.nodes.extract_facts import extract_facts
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.recall import recall
+from threadkeep.nodes.report import Prices
 from threadkeep.nodes.turn import Assemble, Dedupe, Extract, Recall
 
 

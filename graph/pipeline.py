@@ -8,19 +8,19 @@ from langchain_core.retrievers import RetrieverLike
 
 from threadkeep.graph.identity import UNNAMED, user_tag
 from threadkeep.graph.learner import FORGETTING_FAILED, Learner
-from threadkeep.graph.report import recalled_entries, stats_of, timing, tolerating
 from threadkeep.graph.run import Run
 from threadkeep.memory_store.checks import clean
-from threadkeep.memory_store.forgetting import blank
 from threadkeep.memory_store.messages import append, keep_stats, stretch, to_records
 from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.removal.blanking import blank
 from threadkeep.memory_store.short_term import last_user_message, this_turn, unanswered
 from threadkeep.memory_store.summaries import read_summary
-from threadkeep.nodes import window
-from threadkeep.nodes.budget import fit
-from threadkeep.nodes.forget import asks_to_forget
+from threadkeep.nodes.facts.forget_target import asks_to_forget
 from threadkeep.nodes.knowledge import look_up_documents
-from threadkeep.nodes.summarize import BATCH
+from threadkeep.nodes.prompt import window
+from threadkeep.nodes.prompt.budget import fit
+from threadkeep.nodes.prompt.summarize import BATCH
+from threadkeep.nodes.report import recalled_entries, stats_of, timing, tolerating
 from threadkeep.nodes.turn import Assemble, Prompt, Recall, Turn
 
 RECALL_FAILED = "Your long-term memory could not be read just now. If the user asks about the past, say that."

@@ -15,20 +15,20 @@ from langgraph.constants import TAG_NOSTREAM
 
 from threadkeep.graph.identity import Request
 from threadkeep.graph.pipeline import Pipeline
-from threadkeep.graph.report import Meter, timing
 from threadkeep.graph.run import Run
 from threadkeep.memory_store.checks import MAX_MESSAGE_CHARS, checked_text
 from threadkeep.memory_store.errors import InvalidInputError, StoreError
 from threadkeep.memory_store.records import Fact
 from threadkeep.memory_store.short_term import last_user_message, this_turn
 from threadkeep.nodes.assemble_prompt import assemble_prompt
-from threadkeep.nodes.budget import fit
-from threadkeep.nodes.llm import call_model, with_settings
-from threadkeep.nodes.structured import ResponseFormat
-from threadkeep.nodes.tool_plan import wants_tools
-from threadkeep.nodes.tools import OUT_OF_ROUNDS, ToolRound, count_schemas, last_words
+from threadkeep.nodes.model.chat_call import call_model, with_settings
+from threadkeep.nodes.model.structured import ResponseFormat
+from threadkeep.nodes.prompt.budget import fit
+from threadkeep.nodes.prompt.window import cleaned
+from threadkeep.nodes.report import Meter, timing
+from threadkeep.nodes.tool_calls.plan import wants_tools
+from threadkeep.nodes.tool_calls.round import OUT_OF_ROUNDS, ToolRound, count_schemas, last_words
 from threadkeep.nodes.turn import Prompt, Recalled, Turn
-from threadkeep.nodes.window import cleaned
 
 AllowTools = Callable[[Turn], Iterable[str]]
 

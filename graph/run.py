@@ -8,13 +8,13 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage
 
 from threadkeep.graph.identity import Request
-from threadkeep.graph.report import empty_report
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
 from threadkeep.memory_store.records import Candidate, Message
 from threadkeep.memory_store.summaries import Summary
 from threadkeep.nodes.limits import Limits, budget_for
+from threadkeep.nodes.prompt.window import Copies
+from threadkeep.nodes.report import empty_report
 from threadkeep.nodes.turn import Recalled, Turn
-from threadkeep.nodes.window import Copies
 
 
 class Run:

@@ -9,7 +9,7 @@ from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
 from threadkeep.graph.identity import Request
-from threadkeep.nodes.window import mark_of
+from threadkeep.nodes.prompt.window import mark_of
 
 
 class ThreadState(TypedDict, total=False):

@@ -14,14 +14,14 @@ from langgraph.runtime import get_runtime
 
 from threadkeep.graph.identity import Request, check_owner, read_request, thread_id_of
 from threadkeep.graph.pipeline import Pipeline
-from threadkeep.graph.report import note_failure
 from threadkeep.graph.responder import Responder
 from threadkeep.graph.run import Run
 from threadkeep.graph.state import MemoryState, ThreadState, thread_state, unseen
 from threadkeep.memory_store.short_term import unanswered
-from threadkeep.nodes import window
-from threadkeep.nodes.deadline import CALLERS_LOOP
-from threadkeep.nodes.tool_plan import wants_tools
+from threadkeep.nodes.model.deadline import CALLERS_LOOP
+from threadkeep.nodes.prompt import window
+from threadkeep.nodes.report import note_failure
+from threadkeep.nodes.tool_calls.plan import wants_tools
 
 IS_ROOT = "__threadkeep_root"
 """In a run's config: the thread is this graph's own, and not a host's."""

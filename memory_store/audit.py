@@ -8,7 +8,7 @@ from typing import Any
 
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.records import Message, Note
-from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.user_records import Shelf
 
 AUDIT = "audit"
 AUDIT_DETAILS = ("args", "detail")

@@ -10,11 +10,11 @@ from qdrant_client import models
 
 from threadkeep.memory_store.checks import MAX_FACT_CHARS, checked_text
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError
-from threadkeep.memory_store.filters import of_user
-from threadkeep.memory_store.learning import learn, new_id, successor, superseded
-from threadkeep.memory_store.payloads import from_payload
+from threadkeep.memory_store.fact_changes import learn, new_id, successor, superseded
+from threadkeep.memory_store.qdrant.filters import of_user
+from threadkeep.memory_store.qdrant.payloads import from_payload
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Kind, Learned, Message
-from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.user_records import Shelf
 
 log = logging.getLogger(__name__)
 

@@ -13,13 +13,13 @@ from uuid import uuid4
 
 from qdrant_client import models
 
-from threadkeep.memory_store.collection import talking_to
 from threadkeep.memory_store.errors import StoreError
-from threadkeep.memory_store.filters import of_user
 from threadkeep.memory_store.locks import NamedLocks
-from threadkeep.memory_store.payloads import point_id, to_payload
+from threadkeep.memory_store.qdrant.collection import talking_to
+from threadkeep.memory_store.qdrant.filters import of_user
+from threadkeep.memory_store.qdrant.payloads import point_id, to_payload
 from threadkeep.memory_store.records import Note
-from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.user_records import Shelf
 
 log = logging.getLogger(__name__)
 

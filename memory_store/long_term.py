@@ -11,7 +11,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
 from langchain_core.retrievers import BaseRetriever
 
-from threadkeep.memory_store import audit, facts, pending, removal, search, transfer
+from threadkeep.memory_store import audit, facts, pending
 from threadkeep.memory_store.checks import (
     MAX_MESSAGE_CHARS,
     checked_id,
@@ -20,12 +20,15 @@ from threadkeep.memory_store.checks import (
     checked_time,
     checked_top_k,
 )
-from threadkeep.memory_store.collection import Progress
-from threadkeep.memory_store.kinds import guess_kinds
+from threadkeep.memory_store.embedding.kinds import guess_kinds
 from threadkeep.memory_store.messages import append, to_records
+from threadkeep.memory_store.qdrant.collection import Progress
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Forgotten, Kind, Message
+from threadkeep.memory_store.removal import forgetting
 from threadkeep.memory_store.retriever import MemoryRetriever
-from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.search import queries
+from threadkeep.memory_store.transfer import copying
+from threadkeep.memory_store.user_records import Shelf
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +36,7 @@ log = logging.getLogger(__name__)
 class LongTermMemory:
     """One user's facts and messages. Get it from `Memory.user`; nothing on it can reach another user."""
 
-    def __init__(self, shelf: Shelf, eraser: removal.Eraser, on_pending: Callable[[str], None]) -> None:
+    def __init__(self, shelf: Shelf, eraser: forgetting.Eraser, on_pending: Callable[[str], None]) -> None:
         self._shelf, self._eraser, self._on_pending = shelf, eraser, on_pending
 
     @property
@@ -68,7 +71,7 @@ class LongTermMemory:
     def query(self, text: str, top_k: int = 5, *, include_replaced: bool = False) -> list[Fact]:
         """The facts that best match, best first. `score` is a cosine similarity."""
         text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
-        found = search.search_facts(self._shelf, text, top_k, include_replaced) if text.strip() else []
+        found = queries.search_facts(self._shelf, text, top_k, include_replaced) if text.strip() else []
         self._log_search("facts", text, [fact.id for fact in found])
         return found
 
@@ -98,7 +101,7 @@ class LongTermMemory:
 
     def forget(self, fact_id: str) -> Forgotten:
         """Remove a fact and its history, and blank the sentences that state it in stored messages."""
-        return removal.forget(self._shelf, [facts.require(self._shelf, fact_id).id])
+        return forgetting.forget(self._shelf, [facts.require(self._shelf, fact_id).id])
 
     def add_messages(
         self,
@@ -118,7 +121,7 @@ class LongTermMemory:
     def search_messages(self, text: str, top_k: int = 10, *, now: datetime | None = None) -> list[Message]:
         """The messages that best match, best first. Words such as "yesterday" are read against `now`."""
         text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
-        found = search.search_messages(self._shelf, text, top_k, checked_time(now)) if text.strip() else []
+        found = queries.search_messages(self._shelf, text, top_k, checked_time(now)) if text.strip() else []
         self._log_search("messages", text, [message.key for message in found])
         return found
 
@@ -142,13 +145,13 @@ class LongTermMemory:
 
     def export(self) -> dict[str, Any]:
         """Everything held on this user, as JSON-ready data."""
-        return transfer.export(self._shelf)
+        return copying.export(self._shelf)
 
     def import_from(
         self, source: Mapping[str, Any] | str | Path, *, extract: bool = False, progress: Progress | None = None
-    ) -> transfer.Imported:
+    ) -> copying.Imported:
         """Add an export, or a file of facts or chats. It is all checked first, and a second time adds nothing."""
-        imported = transfer.import_from(self._shelf, source, extract, progress)
+        imported = copying.import_from(self._shelf, source, extract, progress)
         self._on_pending(self.user_id)
         return imported
 

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Self
 from langchain_core.embeddings import Embeddings
 from qdrant_client import QdrantClient
 
-from threadkeep.memory_store import pending, reindexing
+from threadkeep.memory_store import pending
 from threadkeep.memory_store.checks import checked_id
-from threadkeep.memory_store.collection import Cluster, Collection, Progress, connect
-from threadkeep.memory_store.documents import DOCUMENTS, Documents
-from threadkeep.memory_store.embedder import Embedder, LocalEmbeddings
-from threadkeep.memory_store.filters import INDEXES, of_anyone
+from threadkeep.memory_store.documents.library import DOCUMENTS, Documents
+from threadkeep.memory_store.embedding.embedder import Embedder, LocalEmbeddings
 from threadkeep.memory_store.long_term import LongTermMemory
+from threadkeep.memory_store.qdrant.collection import Cluster, Collection, Progress, connect
+from threadkeep.memory_store.qdrant.filters import INDEXES, of_anyone
 from threadkeep.memory_store.records import Message
-from threadkeep.memory_store.removal import ClearThreads, Eraser
-from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.removal.forgetting import ClearThreads, Eraser
+from threadkeep.memory_store.upgrading import reindexing
+from threadkeep.memory_store.user_records import Shelf
 from threadkeep.memory_store.worker import Worker
 
 if TYPE_CHECKING:

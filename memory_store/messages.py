@@ -11,9 +11,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from threadkeep.memory_store.checks import MAX_ID_CHARS, MAX_MESSAGE_CHARS, checked_text
 from threadkeep.memory_store.errors import StoreError
-from threadkeep.memory_store.payloads import message_key
+from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import Message
-from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.user_records import Shelf
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from threadkeep.memory_store.facts import learn_from
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.messages import index_stragglers
 from threadkeep.memory_store.records import Decision, Learned, Message
-from threadkeep.memory_store.secrets import mask_secrets
-from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.text.secrets import mask_secrets
+from threadkeep.memory_store.user_records import Shelf
 
 log = logging.getLogger(__name__)
 

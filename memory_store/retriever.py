@@ -6,7 +6,7 @@ from langchain_core.callbacks import CallbackManagerForRetrieverRun
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 
-from threadkeep.memory_store.payloads import NAMES, to_json
+from threadkeep.memory_store.qdrant.payloads import NAMES, to_json
 
 
 class MemoryRetriever(BaseRetriever):

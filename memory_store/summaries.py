@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.records import Message, Note
-from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.user_records import Shelf
 
 SUMMARY = "summary"
 

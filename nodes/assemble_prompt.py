@@ -11,9 +11,9 @@ from typing import TypeVar
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from threadkeep.memory_store import cues
-from threadkeep.memory_store.question import READ_CHARS
 from threadkeep.memory_store.records import Fact, Message
+from threadkeep.memory_store.search.question import READ_CHARS
+from threadkeep.memory_store.text import cues
 from threadkeep.nodes.turn import Recalled, Turn
 
 T = TypeVar("T")

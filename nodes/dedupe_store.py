@@ -6,14 +6,14 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from threadkeep.memory_store.kinds import guess_kinds
-from threadkeep.memory_store.languages import language_of
+from threadkeep.memory_store.embedding.kinds import guess_kinds
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
 from threadkeep.memory_store.records import Candidate, Decision, Kind
-from threadkeep.memory_store.search import cosine_of
-from threadkeep.nodes.lines import LONGEST_LINE
-from threadkeep.nodes.memory_call import Prompt, ask, numbered, object_of, one_of
-from threadkeep.nodes.relations import Pair
+from threadkeep.memory_store.search.queries import cosine_of
+from threadkeep.memory_store.text.languages import language_of
+from threadkeep.nodes.facts.lines import LONGEST_LINE
+from threadkeep.nodes.facts.relations import Pair
+from threadkeep.nodes.model.memory_call import Prompt, ask, numbered, object_of, one_of
 
 RELATED = 0.3
 """Facts less alike than this are not compared."""

@@ -8,8 +8,8 @@ from langchain_core.messages import HumanMessage
 from langchain_core.retrievers import RetrieverLike
 
 from threadkeep.memory_store.checks import clean, wording
-from threadkeep.memory_store.question import read_question
-from threadkeep.memory_store.sentences import all_clauses, is_question
+from threadkeep.memory_store.search.question import read_question
+from threadkeep.memory_store.text.sentences import all_clauses, is_question
 from threadkeep.nodes.turn import Turn
 
 MAX_QUERIES = 4

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from threadkeep.memory_store.errors import InvalidInputError
-from threadkeep.nodes.tokens import CountTokens, estimate_tokens
+from threadkeep.nodes.prompt.tokens import CountTokens, estimate_tokens
 
 SHARE_OF_WINDOW = 0.4
 FALLBACK_BUDGET = 4_000

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from langchain_core.messages import HumanMessage
 
-from threadkeep.memory_store import relevance, timeline
-from threadkeep.memory_store.forgetting import BLANK
 from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
-from threadkeep.memory_store.payloads import message_key
-from threadkeep.memory_store.question import Question, read_question
+from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import Fact, Message
-from threadkeep.memory_store.shelf import Shelf
+from threadkeep.memory_store.removal.blanking import BLANK
+from threadkeep.memory_store.search import relevance, timeline
+from threadkeep.memory_store.search.question import Question, read_question
+from threadkeep.memory_store.user_records import Shelf
 from threadkeep.nodes.turn import Recalled, Turn
 
 MAX_FACTS = 10

@@ -11,12 +11,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.middleware import Middleware
 
-from threadkeep.graph.served import Served, served
+from threadkeep.graph.app.served import Served, served
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
 from threadkeep.server import page, routes
-from threadkeep.server.credentials import credentials
-from threadkeep.server.gate import Gate
-from threadkeep.server.rate_limit import rate_limit
+from threadkeep.server.guards.credentials import credentials
+from threadkeep.server.guards.gate import Gate
+from threadkeep.server.guards.rate_limit import rate_limit
 from threadkeep.server.threads import ThreadGuard
 
 log = logging.getLogger(__name__)

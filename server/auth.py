@@ -6,7 +6,7 @@ from typing import Any
 from langgraph_sdk import Auth
 from starlette.exceptions import HTTPException
 
-from threadkeep.server.credentials import credentials
+from threadkeep.server.guards.credentials import credentials
 
 NOBODY = ""
 """The identity of every caller of a server without auth. The graph then takes the user from the run's context."""

@@ -1,10 +1,10 @@
-"""The one page: plain files from this folder, which hold nobody's data and so need no credentials."""
+"""The one page: plain files from `static/`, which hold nobody's data and so need no credentials."""
 
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Response
 
-_FOLDER = Path(__file__).parent
+_FOLDER = Path(__file__).parent / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "

@@ -9,12 +9,12 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
 
-from threadkeep.graph.served import served
+from threadkeep.graph.app.served import served
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message
-from threadkeep.memory_store.transfer import Imported
-from threadkeep.server.gate import USER
+from threadkeep.memory_store.transfer.copying import Imported
+from threadkeep.server.guards.gate import USER
 from threadkeep.server.threads import erase_threads
 
 

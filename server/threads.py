@@ -13,10 +13,10 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from threadkeep.graph.app.served import is_dev_server
 from threadkeep.graph.identity import user_tag
-from threadkeep.graph.served import is_dev_server
 from threadkeep.graph.threads import USER_TAG
-from threadkeep.server.gate import OWN_CALL, USER, path_parts
+from threadkeep.server.guards.gate import OWN_CALL, USER, path_parts
 
 _PAGE = 100
 

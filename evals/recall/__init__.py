@@ -1,0 +1,1 @@
+"""Measure what search finds, on public data sets."""

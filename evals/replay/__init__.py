@@ -1,0 +1,1 @@
+"""Play conversations through the graph, and check what it remembers."""

@@ -1,0 +1,140 @@
+"""From settings to a working agent: its store, its models, its threads and its graph."""
+
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from threadkeep.graph.app.settings import Settings, without_password
+from threadkeep.memory_store.embedding.embedder import LocalEmbeddings
+from threadkeep.memory_store.errors import InvalidInputError, StoreError
+from threadkeep.memory_store.memory import Memory
+
+if TYPE_CHECKING:  # each takes a second or more to import, and listing facts needs none of them
+    from langchain_core.language_models import BaseChatModel
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.graph.state import CompiledStateGraph
+
+ENDPOINT_TIMEOUT = 120
+STARTER_TIMEOUT = 1_800
+"""Its first word may have to wait for a download."""
+
+
+def store_options(settings: Settings) -> dict[str, Any]:
+    return {
+        "embeddings": LocalEmbeddings(settings.embedder) if settings.embedder else None,
+        "api_key": settings.qdrant_api_key and settings.qdrant_api_key.get_secret_value(),
+        "shards": settings.shards,
+        "replicas": settings.replicas,
+    }
+
+
+def open_memory(settings: Settings) -> Memory:
+    return Memory.open(settings.location, mask_secrets=settings.mask_secrets, **store_options(settings))
+
+
+def chat_model(settings: Settings, name: str | None = None) -> "BaseChatModel":
+    """The named model of the endpoint, or else the configured one, or else the starter."""
+    if not (name := name or settings.model):
+        if settings.base_url:
+            raise InvalidInputError("OPENAI_BASE_URL is set, so THREADKEEP_MODEL must name one of its models.")
+        from threadkeep.graph.app.starter import STARTER, StarterModel
+
+        return StarterModel(model_name=settings.starter_model or STARTER)
+    if not settings.api_key and not settings.base_url:
+        raise InvalidInputError("THREADKEEP_MODEL needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server.")
+    from langchain_openai import ChatOpenAI
+    from pydantic import SecretStr
+
+    return ChatOpenAI(
+        model=name,
+        base_url=settings.base_url,
+        api_key=settings.api_key or SecretStr("none"),
+        timeout=settings.model_timeout or ENDPOINT_TIMEOUT,
+        max_retries=0,  # the graph retries
+        use_responses_api=False,
+        stream_usage=True,
+    )
+
+
+@contextmanager
+def open_threads(settings: Settings) -> Iterator["BaseCheckpointSaver[Any]"]:
+    location = settings.threads_location
+    with _postgres(location) if "://" in location else _sqlite(Path(location).expanduser()) as saver:
+        yield saver
+
+
+def configured_graph(
+    settings: Settings, memory: Memory, llm: "BaseChatModel", checkpointer: "BaseCheckpointSaver[Any] | None" = None
+) -> "CompiledStateGraph[Any, Any, Any, Any]":
+    from threadkeep.graph.build import build_graph
+    from threadkeep.nodes.assemble_prompt import DEFAULT_INSTRUCTIONS
+    from threadkeep.nodes.limits import Limits
+
+    return build_graph(
+        llm,
+        memory,
+        checkpointer=checkpointer,
+        memory_llm=chat_model(settings, settings.memory_model) if settings.memory_model else None,
+        models={name: chat_model(settings, name) for name in settings.models},
+        system_prompt=settings.system_prompt or DEFAULT_INSTRUCTIONS,
+        background=settings.background,
+        prices=settings.prices,
+        tools=_tools(settings.tools, memory) if settings.tools else None,
+        knowledge=memory.documents.as_retriever() if memory.documents.count() else None,
+        limits=Limits(
+            window=settings.window,
+            max_prompt_tokens=settings.max_prompt_tokens,
+            keep_transcript=settings.keep_transcript,
+            model_timeout=settings.model_timeout or (ENDPOINT_TIMEOUT if settings.model else STARTER_TIMEOUT),
+        ),
+    )
+
+
+def _tools(address: str, memory: Memory) -> list[Any]:
+    """`module:name`, of a list of tools or of a function from the memory to one."""
+    module, name = address.split(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = getattr(import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise InvalidInputError(f"THREADKEEP_TOOLS cannot be loaded: {error}.") from error
+    return list(found(memory) if callable(found) else found)
+
+
+@contextmanager
+def _sqlite(path: Path) -> Iterator["BaseCheckpointSaver[Any]"]:
+    from langgraph.checkpoint.sqlite import SqliteSaver
+
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+        saver = SqliteSaver(sqlite3.connect(path, check_same_thread=False))
+        saver.setup()
+    except (OSError, sqlite3.Error) as error:
+        raise StoreError(f"{path} cannot be used for threads: {error}.") from error
+    with closing(saver.conn):
+        yield saver
+
+
+@contextmanager
+def _postgres(url: str) -> Iterator["BaseCheckpointSaver[Any]"]:
+    try:
+        import psycopg
+        from langgraph.checkpoint.postgres import PostgresSaver
+    except ImportError:
+        raise InvalidInputError('Threads in PostgreSQL need the extra: pip install ".[postgres]".') from None
+    try:
+        connection = psycopg.connect(
+            url, autocommit=True, prepare_threshold=0, row_factory=psycopg.rows.dict_row, connect_timeout=10
+        )
+    except psycopg.Error as error:
+        raise StoreError(f"{without_password(url)} cannot be reached: {str(error).splitlines()[0]}") from error
+    with connection:
+        saver = PostgresSaver(connection)
+        saver.setup()
+        yield saver

@@ -1,0 +1,1 @@
+"""Indexed files to answer from, kept apart from anyone's memory."""

@@ -1,0 +1,159 @@
+"""Documents that every user may be answered from. They have their own collection, apart from anyone's memory."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from langchain_core.callbacks import CallbackManagerForRetrieverRun
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from qdrant_client import models
+
+from threadkeep.memory_store.checks import checked_top_k, clean
+from threadkeep.memory_store.documents.source_files import MAX_DOCUMENT_BYTES, chunks_of, files_under
+from threadkeep.memory_store.embedding.embedder import Embedder
+from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.qdrant.collection import DENSE, KEYWORDS, PAGE, Cluster, Collection, Progress
+from threadkeep.memory_store.qdrant.filters import DOCUMENT_INDEXES, of_anyone
+from threadkeep.memory_store.qdrant.payloads import Payload, derived_id
+from threadkeep.memory_store.search.question import read_question
+from threadkeep.memory_store.text.keywords import document_vector, query_vector
+from threadkeep.memory_store.text.secrets import mask_secrets
+from threadkeep.memory_store.transfer.files import read_text
+
+log = logging.getLogger(__name__)
+
+DOCUMENTS = "documents"
+CANDIDATES = 40
+MIN_SIMILARITY = 0.25
+"""Below this cosine, a chunk is found only if it shares a word with the question."""
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """Counts of files."""
+
+    embedded: int
+    unchanged: int
+    removed: int
+    skipped: tuple[str, ...]
+    """Those that are binary, unreadable or over 1 MB."""
+
+
+class Documents:
+    def __init__(self, collection: Collection, cluster: Cluster, *, mask: bool) -> None:
+        self._collection, self._cluster, self._mask = collection, cluster, mask
+
+    def count(self) -> int:
+        """How many chunks there are."""
+        return self._collection.count() if self._collection.exists() else 0
+
+    def index(self, path: str | Path, *, progress: Progress | None = None) -> Indexed:
+        """Bring the index into line with a file or a folder. Other folders' files stay."""
+        root = Path(path).expanduser().resolve()
+        self._collection.prepare(DOCUMENT_INDEXES, self._cluster)
+        known = {file: found for file, found in self._known().items() if Path(file).is_relative_to(root)}
+        if not root.exists() and not known:
+            raise InvalidInputError(f"There is no file or folder {path}.")
+        try:
+            files = files_under(root) if root.exists() else []
+        except OSError as error:
+            raise InvalidInputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+        embedded, skipped = 0, []
+        for done, file in enumerate(files, 1):
+            source = clean(file.relative_to(root).as_posix() if file != root else file.name)
+            if (text := _text_of(file)) is None:
+                skipped.append(source)
+            elif known.pop(clean(str(file)), None) != (digest := derived_id(source, text)):
+                embedded += self._put(file, source, text, digest)
+            if progress:
+                progress(done, len(files))
+        if known:
+            self._collection.delete(of_anyone(record="document", parent=list(known)))
+        log.info("indexed %s: %d files embedded, %d removed", root, embedded, len(known))
+        return Indexed(embedded, len(files) - embedded - len(skipped), len(known), tuple(skipped))
+
+    def as_retriever(self, top_k: int = 8) -> BaseRetriever:
+        """For `knowledge=`. Each document has `source`, `start_line` and `end_line` in its metadata."""
+        self._collection.prepare(DOCUMENT_INDEXES, self._cluster)
+        return _Retriever(collection=self._collection, top_k=checked_top_k(top_k))
+
+    def _known(self) -> dict[str, str | None]:
+        """Each file's digest, or None if a crash left it incomplete."""
+        points = self._collection.scan(with_payload=["metadata"])
+        chunks = Counter(
+            (m["parent"], m["digest"], m["chunks"]) for p in points if (m := (p.payload or {})["metadata"])
+        )
+        return {file: digest if found == wanted else None for (file, digest, wanted), found in chunks.items()}
+
+    def _put(self, file: Path, source: str, text: str, digest: str) -> bool:
+        chunks, parent = chunks_of(text, file.suffix), clean(str(file))
+        about = {"record": "document", "parent": parent, "source": source, "digest": digest, "chunks": len(chunks)}
+        payloads = [
+            {
+                "page_content": mask_secrets(chunk.text) if self._mask else chunk.text,
+                "metadata": about | {"number": n, "start_line": chunk.start_line, "end_line": chunk.end_line},
+            }
+            for n, chunk in enumerate(chunks)
+        ]
+        points = document_points(payloads, self._collection.embedder)
+        self._collection.delete(of_anyone(record="document", parent=parent))
+        for start in range(0, len(points), PAGE):
+            self._collection.upsert(points[start : start + PAGE])
+        return bool(points)
+
+
+def document_points(payloads: Sequence[Payload], embedder: Embedder) -> list[models.PointStruct]:
+    """A file's name says what its chunks are about, so it is indexed with each."""
+    texts = [f"{payload['metadata']['source']}\n{payload['page_content']}" for payload in payloads]
+    return [
+        models.PointStruct(
+            id=derived_id(payload["metadata"]["parent"], payload["metadata"]["number"]),
+            vector={DENSE: vector, KEYWORDS: document_vector(text.replace("_", " "))},
+            payload=payload,
+        )
+        for payload, text, vector in zip(payloads, texts, embedder.embed_documents(texts), strict=True)
+    ]
+
+
+class _Retriever(BaseRetriever):
+    collection: Any
+    top_k: int
+
+    def _get_relevant_documents(self, query: str, *, run_manager: CallbackManagerForRetrieverRun) -> list[Document]:
+        question = read_question(clean(query).replace("_", " "))
+        if not question.has_subject:
+            return []
+        dense, words = (
+            self.collection.embedder.embed_query(question.texts[0]),
+            query_vector(question.topic, question.codes),
+        )
+        limit = max(CANDIDATES, self.top_k)
+        rankings = self.collection.query(
+            models.QueryRequest(query=dense, limit=limit, score_threshold=MIN_SIMILARITY, with_payload=True),
+            models.QueryRequest(query=words, using=KEYWORDS, limit=limit, with_payload=True),
+        )
+        scores: dict[str, float] = {}
+        for ranking, floor in zip(rankings, (MIN_SIMILARITY - 0.01, 0.0), strict=True):
+            for point in ranking:
+                scores[point.id] = scores.get(point.id, 0.0) + (point.score - floor) / (ranking[0].score - floor)
+        payloads = {point.id: point.payload for ranking in rankings for point in ranking}
+        return [
+            _document(id, payloads[id]) for id in sorted(scores, key=scores.__getitem__, reverse=True)[: self.top_k]
+        ]
+
+
+def _document(point_id: str, payload: Payload) -> Document:
+    metadata = {name: payload["metadata"][name] for name in ("source", "start_line", "end_line")}
+    return Document(payload["page_content"], id=point_id, metadata=metadata)
+
+
+def _text_of(file: Path) -> str | None:
+    try:
+        text = read_text(file) if file.stat().st_size <= MAX_DOCUMENT_BYTES else None
+    except (InvalidInputError, OSError):
+        return None
+    return None if text is None or "\0" in text else text

@@ -1,0 +1,53 @@
+"""Records as Qdrant points."""
+
+from collections.abc import Iterator, Sequence
+
+from qdrant_client import models
+
+from threadkeep.memory_store.embedding.embedder import Embedder
+from threadkeep.memory_store.qdrant.collection import DENSE, KEYWORDS
+from threadkeep.memory_store.qdrant.payloads import Payload, derived_id, key_of, point_id, to_payload
+from threadkeep.memory_store.records import Fact, Message
+from threadkeep.memory_store.text.keywords import document_vector, words
+from threadkeep.memory_store.text.passages import passages
+
+_INHERITED = ("user_id", "role", "speaker", "thread_id", "position", "at")
+
+
+def index(user_id: str, records: Sequence[Fact | Message], embedder: Embedder) -> list[models.PointStruct]:
+    """A point for each record. Any further point of a record has the record's key as `metadata.parent`."""
+    parts = [part for record in records for part in _parts(user_id, record)]
+    vectors = embedder.embed_documents([text for _, text, _ in parts])
+    return [
+        models.PointStruct(id=id_, vector={DENSE: vector, KEYWORDS: _keywords(text, payload)}, payload=payload)
+        for (id_, text, payload), vector in zip(parts, vectors, strict=True)
+    ]
+
+
+def speaker_key(name: str | None) -> str | None:
+    """The word by which a question would name this speaker."""
+    return next(iter(words(name or "")), None)
+
+
+def _keywords(text: str, payload: Payload) -> models.SparseVector:
+    # Without the speaker's name, a search for "Ann" would favour what others said to her over what she said.
+    return document_vector(f"{payload['metadata'].get('speaker') or ''} {text}")
+
+
+def _parts(user_id: str, record: Fact | Message) -> Iterator[tuple[str, str, Payload]]:
+    """Each point's id, the text that it stands for, and its payload."""
+    own_id, payload = point_id(user_id, type(record), key_of(record)), to_payload(user_id, record)
+    metadata = payload["metadata"]
+    if isinstance(record, Fact):
+        metadata["role"] = "user"  # so that a search of the user's words also finds it, as a key to its sources
+        yield own_id, record.text, payload
+        return
+    metadata["speaker"] = speaker_key(record.name)
+    first, *rest = passages(record.text)
+    if rest:
+        metadata["span"] = list(first)
+    yield own_id, record.text[: first[1]], payload
+    inherited = {name: metadata[name] for name in _INHERITED} | {"record": "passage", "parent": record.key}
+    for start, end in rest:
+        passage = {"page_content": "", "metadata": inherited | {"span": [start, end]}}
+        yield derived_id(own_id, start), record.text[start:end], passage

@@ -1,0 +1,1 @@
+"""Finding and ranking the facts and messages that a question needs."""

@@ -1,0 +1,184 @@
+"""The messages worth ranking for a question, in three round trips.
+
+Scores are cheap and payloads are not. So the indexes give long lists of bare ids, then the best of those are read,
+and then the messages that stand around them.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from heapq import nlargest
+from typing import Any
+
+import regex
+from qdrant_client import models
+
+from threadkeep.memory_store.qdrant import filters
+from threadkeep.memory_store.qdrant.collection import KEYWORDS
+from threadkeep.memory_store.qdrant.payloads import Payload, point_id
+from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.search.question import Question
+from threadkeep.memory_store.text.keywords import query_vector, words
+from threadkeep.memory_store.text.passages import Span
+from threadkeep.memory_store.text.periods import Period
+from threadkeep.memory_store.user_records import Shelf
+
+DEPTH = 100
+"""How many of the user's points each index lists."""
+NARROW_DEPTH = 40
+"""The same for the assistant, a named speaker and a named period. Each has its own list, so none is crowded out."""
+ASSISTANT_SHARE = 0.6
+READ = 60
+SEEDS = 20
+"""How many of the best matches bring their neighbours."""
+NEIGHBOURS = (-2, -1, 1, 2)
+MAX_NAMES = 6
+
+_CAPITALISED = regex.compile(r"\p{Lu}\w+")
+
+Place = tuple[str, int]
+"""A thread and a position in it."""
+
+
+@dataclass
+class Hit:
+    """A message and its best scores, from any of its passages or from a fact that it stated."""
+
+    payload: Payload = field(default_factory=dict)
+    cosine: float = -1.0
+    """-1 if it is on no list."""
+    bm25: float = 0.0
+    span: Span | None = None
+    """The passage that matched best."""
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return self.payload["metadata"]
+
+    @property
+    def passage(self) -> str:
+        text = self.payload["page_content"]
+        return text[slice(*self.span)] if self.span else text
+
+
+@dataclass(frozen=True)
+class _Scope:
+    where: models.Filter
+    depth: int
+    weight: float = 1.0
+
+
+class _Lists:
+    """What the indexes said of each point."""
+
+    def __init__(self) -> None:
+        self.cosine: dict[Any, float] = {}
+        self.bm25: dict[Any, float] = {}
+        self.promise: dict[Any, float] = defaultdict(float)
+
+    def add(self, points: Sequence[models.ScoredPoint], weight: float, *, by_keywords: bool) -> None:
+        if points:
+            floor = 0.0 if by_keywords else points[-1].score
+            scale = weight / max(points[0].score - floor, 1e-9)
+            scores = self.bm25 if by_keywords else self.cosine
+            for point in points:
+                scores[point.id] = point.score
+                self.promise[point.id] += (point.score - floor) * scale
+
+
+def gather(shelf: Shelf, question: Question, vector: list[float], top_k: int, hidden: Collection[str]) -> list[Hit]:
+    """`hidden` holds the keys of messages to leave out."""
+    lists = _list(shelf, question, vector, _scopes(shelf.user_id, question, top_k, hidden))
+    best = nlargest(max(READ, 2 * top_k), lists.promise, key=lists.promise.__getitem__)
+    points = sorted(shelf.collection.retrieve(best), key=lambda point: -lists.promise[point.id])
+    hits: dict[str, Hit] = defaultdict(Hit)
+    _credit(hits, points, lists)
+
+    unread = [point_id(shelf.user_id, Message, key) for key, hit in hits.items() if not hit.payload]
+    places = _around([(point.payload or {})["metadata"] for point in points])
+    if places or unread:
+        _credit(hits, list(shelf.collection.scan(filters.messages_at(shelf.user_id, places, unread))), lists)
+    return [hit for key, hit in hits.items() if hit.payload and key not in hidden]
+
+
+def with_speakers(shelf: Shelf, question: Question) -> Question:
+    """Looks up its capitalised words among the names on stored messages. Most questions have none, and cost nothing."""
+    text = " ".join(question.texts)
+    capitalised = {word for name in _CAPITALISED.findall(text) for word in words(name)}
+    names = [word for word in question.topic if word in capitalised][:MAX_NAMES]
+    requests = [
+        models.QueryRequest(filter=filters.of_user(shelf.user_id, speaker=name), limit=1, with_payload=False)
+        for name in names
+    ]
+    found = shelf.collection.query(*requests) if names else []
+    speakers = [name for name, points in zip(names, found, strict=True) if points]
+    return question.about(speakers) if speakers else question
+
+
+def keyword_request(question: Question, where: models.Filter, corpus: models.Filter, limit: int) -> models.QueryRequest:
+    """A word is as rare as it is in `corpus`, so that one user's words do not shift another's ranking."""
+    return models.QueryRequest(
+        query=query_vector(question.keywords, question.codes),
+        using=KEYWORDS,
+        filter=where,
+        params=models.SearchParams(idf=models.IdfCorpusParams(corpus=corpus)),
+        limit=limit,
+        with_payload=False,
+    )
+
+
+def time_to_tell(period: Period) -> timedelta:
+    """What happened in a period is often told after it, as "yesterday" or "last month"."""
+    return min(max(period.end - period.start, timedelta(days=7)), timedelta(days=31))
+
+
+def _scopes(user_id: str, question: Question, top_k: int, hidden: Collection[str]) -> list[_Scope]:
+    hidden_points = [point_id(user_id, Message, key) for key in hidden]
+
+    def where(**fields: Any) -> models.Filter:
+        return filters.of_user(user_id, except_points=hidden_points, except_parents=hidden, **fields)
+
+    scopes = [
+        _Scope(where(role="user"), max(DEPTH, 2 * top_k)),
+        _Scope(
+            where(role="assistant"), max(NARROW_DEPTH, 2 * top_k), 1.0 if question.has("answers") else ASSISTANT_SHARE
+        ),
+    ]
+    if question.speakers:
+        scopes.append(_Scope(where(speaker=question.speakers), NARROW_DEPTH))
+    if period := question.period:
+        scopes.append(_Scope(where(between=(period.start, period.end + time_to_tell(period))), NARROW_DEPTH))
+    return scopes
+
+
+def _list(shelf: Shelf, question: Question, vector: list[float], scopes: Sequence[_Scope]) -> _Lists:
+    requests = [models.QueryRequest(query=vector, filter=s.where, limit=s.depth, with_payload=False) for s in scopes]
+    if question.keywords:
+        corpus = filters.of_user(shelf.user_id)
+        requests += [keyword_request(question, scope.where, corpus, scope.depth) for scope in scopes]
+    lists = _Lists()
+    for number, points in enumerate(shelf.collection.query(*requests)):
+        lists.add(points, scopes[number % len(scopes)].weight, by_keywords=number >= len(scopes))
+    return lists
+
+
+def _credit(hits: dict[str, Hit], points: Sequence[models.Record], lists: _Lists) -> None:
+    """Give each point's scores to the messages that it stands for. The better points come first."""
+    for point in points:
+        payload = point.payload or {}
+        metadata = payload["metadata"]
+        record = metadata["record"]
+        for key in metadata["sources"] if record == "fact" else [metadata["parent" if record == "passage" else "key"]]:
+            hit = hits[key]
+            hit.cosine = max(hit.cosine, lists.cosine.get(point.id, -1.0))
+            hit.bm25 = max(hit.bm25, lists.bm25.get(point.id, 0.0))
+            hit.span = hit.span or metadata.get("span")
+            if record == "message":
+                hit.payload = payload
+
+
+def _around(read: Sequence[dict[str, Any]]) -> set[Place]:
+    """The unread places beside the best points."""
+    places = [(metadata["thread_id"], metadata["position"]) for metadata in read if "position" in metadata]
+    return {(thread, position + step) for thread, position in places[:SEEDS] for step in NEIGHBOURS} - set(places)

@@ -1,0 +1,70 @@
+"""The candidates of one search as columns of numbers, so that a signal is a line of NumPy."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadkeep.memory_store.search.hits import Hit
+from threadkeep.memory_store.search.question import Question
+from threadkeep.memory_store.text import cues
+
+Column = NDArray[np.float64]
+
+READ_CHARS = 1000
+"""Of a passage. Only those of a huge message are longer."""
+
+
+def column(values: Iterable[float]) -> Column:
+    return np.fromiter(values, float)
+
+
+class Pool:
+    """A row for each candidate."""
+
+    def __init__(self, question: Question, hits: Sequence[Hit]) -> None:
+        self.question, self.hits = question, hits
+        self.texts = [hit.passage[:READ_CHARS] for hit in hits]
+        self.plain = [cues.plain(text) for text in self.texts]
+        listed = [hit.cosine for hit in hits if hit.cosine > -1]
+        self.cosine = np.array([hit.cosine for hit in hits]).clip(min=min(listed, default=0))
+        self.bm25 = np.array([hit.bm25 for hit in hits])
+        self.assistant = column(hit.metadata["role"] == "assistant" for hit in hits)
+        self.position = np.array([hit.metadata["position"] for hit in hits])
+        self.thread = np.unique([hit.metadata["thread_id"] for hit in hits], return_inverse=True)[1]
+        self._rows = {
+            place: row for row, place in enumerate(zip(self.thread.tolist(), self.position.tolist(), strict=True))
+        }
+        self._neighbours: dict[int, NDArray[np.intp]] = {}
+
+    def neighbours(self, step: int) -> NDArray[np.intp]:
+        """The row of the message `step` places later in the same thread, or -1."""
+        if step not in self._neighbours:
+            rows = [self._rows.get((thread, position + step), -1) for thread, position in self._rows]
+            self._neighbours[step] = np.array(rows)
+        return self._neighbours[step]
+
+    def beside(self, values: Column, step: int) -> Column:
+        rows = self.neighbours(step)
+        return values[..., rows] * (rows >= 0)
+
+    def within(self, values: Column, steps: range) -> Column:
+        return np.sum([self.beside(values, step) for step in steps], axis=0)
+
+    def best_in_thread(self, values: Column) -> Column:
+        best = np.zeros(self.thread.max() + 1)
+        np.maximum.at(best, self.thread, values)
+        return best[self.thread]
+
+    @cached_property
+    def matches(self) -> Column:
+        """A row for each topic word: which candidates have it."""
+        roots = self.question.roots()
+        rows = [np.any([[form in text for text in self.plain] for form in forms], axis=0) for forms in roots]
+        return np.array(rows, float).reshape(-1, len(self.hits))
+
+    def coverage(self, matches: Column) -> Column:
+        """The share of the topic words that are there, the rarer among the candidates counting for more."""
+        rarity = np.log1p(len(self.hits) / (self.matches.sum(axis=1) + 1))
+        return rarity @ (matches > 0) / max(rarity.sum(), 1e-9)

@@ -1,0 +1,120 @@
+"""Finding a user's facts and messages."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+from itertools import accumulate
+
+import numpy as np
+from qdrant_client import models
+
+from threadkeep.memory_store.qdrant.filters import of_user
+from threadkeep.memory_store.qdrant.payloads import from_payload
+from threadkeep.memory_store.records import Fact, Message
+from threadkeep.memory_store.search import timeline
+from threadkeep.memory_store.search.hits import gather, keyword_request, with_speakers
+from threadkeep.memory_store.search.pool import Pool
+from threadkeep.memory_store.search.question import Question, read_question
+from threadkeep.memory_store.search.ranking import rank
+from threadkeep.memory_store.text import cues
+from threadkeep.memory_store.text.passages import WHOLE_MESSAGE_CHARS, passages
+from threadkeep.memory_store.user_records import Shelf
+
+FACT_DEPTH = 20
+FACT_KEYWORD_WEIGHT = 0.35
+"""What the best keyword match adds to a fact's cosine, if it has every word of the topic."""
+
+
+def search_facts(shelf: Shelf, text: str, top_k: int, include_replaced: bool) -> list[Fact]:
+    """A fact that its keywords lift above another takes that one's cosine as its score, so scores never rise."""
+    found = matching_facts(shelf, read_question(text), top_k, include_replaced=include_replaced)
+    scores = list(accumulate((cosine_of(fact) for fact in reversed(found)), max))
+    return [replace(fact, score=score) for fact, score in zip(found, reversed(scores), strict=True)]
+
+
+def cosine_of(found: Fact) -> float:
+    return found.signals["meaning"]
+
+
+def search_messages(shelf: Shelf, text: str, top_k: int, now: datetime) -> list[Message]:
+    question = read_question(text, now)
+    if question.only_names_a_time:
+        period = question.period
+        return timeline.during(shelf, period, top_k) if period else timeline.previous_thread(shelf, top_k, now)
+    if not (pool := pool_for(shelf, question, top_k)):
+        return []
+    ranking = Ranking(pool)
+    return [ranking.message(row) for row in ranking.order[:top_k]]
+
+
+def matching_facts(shelf: Shelf, question: Question, top_k: int, *, include_replaced: bool) -> list[Fact]:
+    """In order of their signals' sum. The score is the plain cosine."""
+    where = of_user(shelf.user_id, record="fact", status=["current", "replaced"] if include_replaced else "current")
+    vector, limit = vector_of(shelf, question), max(top_k, FACT_DEPTH)
+    question = question.without("liking")
+    by_words = keyword_request(question, where, where, limit)
+    prefetch = models.Prefetch(
+        query=by_words.query, using=by_words.using, filter=where, params=by_words.params, limit=limit
+    )
+    requests = [
+        models.QueryRequest(query=vector, filter=where, limit=limit, with_payload=True),
+        models.QueryRequest(prefetch=prefetch, query=vector, filter=where, limit=limit, with_payload=True),
+        by_words,
+    ]
+    nearest, *keyworded = shelf.collection.query(*requests[: 3 if question.keywords else 1])
+    rescored, scored = keyworded or ([], [])
+    bm25 = {point.id: point.score / scored[0].score for point in scored if point.score > 0}
+    roots = question.roots()
+    found = []
+    for point in {point.id: point for point in nearest + rescored}.values():
+        signals = {"meaning": point.score}
+        if point.id in bm25:
+            share = _share(roots, (point.payload or {})["page_content"])
+            signals["keywords"] = FACT_KEYWORD_WEIGHT * bm25[point.id] * share
+        found.append((point, signals))
+    found.sort(key=lambda pair: -sum(pair[1].values()))
+    return [from_payload(Fact, p.payload or {}, score=p.score, signals=signals) for p, signals in found[:top_k]]
+
+
+class Ranking:
+    """Candidate messages in order. Only those asked for are made into records."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self._signals = rank(pool)
+        self.scores = np.sum(list(self._signals.values()), axis=0)
+        self.order: list[int] = np.argsort(-self.scores, kind="stable").tolist()
+
+    def message(self, row: int) -> Message:
+        payload = self.pool.hits[row].payload or {}
+        signals = {name: float(values[row]) for name, values in self._signals.items() if values[row]}
+        is_long = len(payload["page_content"]) > WHOLE_MESSAGE_CHARS
+        excerpt = _excerpt(self.pool.hits[row].passage, self.pool.question) if is_long else None
+        return from_payload(Message, payload, score=float(self.scores[row]), signals=signals, excerpt=excerpt)
+
+
+def pool_for(shelf: Shelf, question: Question, top_k: int, hidden: Collection[str] = ()) -> Pool | None:
+    """None if there is nothing to rank. `hidden` holds the keys of messages to leave out."""
+    question = with_speakers(shelf, question)
+    hits = gather(shelf, question, vector_of(shelf, question), top_k, hidden)
+    return Pool(question, hits) if hits else None
+
+
+def vector_of(shelf: Shelf, question: Question) -> list[float]:
+    vectors = [shelf.collection.embedder.embed_query(text) for text in question.texts]
+    if len(vectors) == 1:
+        return vectors[0]
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)).mean(axis=0).tolist()
+
+
+def _share(roots: list[tuple[str, ...]], text: str) -> float:
+    plain = cues.plain(text)
+    return sum(any(form in plain for form in forms) for forms in roots) / len(roots) if roots else 0.5
+
+
+def _excerpt(passage: str, question: Question) -> str:
+    """The passages of a huge message are wide, and are narrowed to the part with most of the topic's words."""
+    roots = question.roots()
+    while len(passage) > WHOLE_MESSAGE_CHARS:
+        passage = max((passage[start:end] for start, end in passages(passage)), key=lambda part: _share(roots, part))
+    return passage.strip()

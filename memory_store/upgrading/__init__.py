@@ -1,0 +1,1 @@
+"""Rewriting a whole store, for a new format or a new embedder."""

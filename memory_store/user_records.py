@@ -1,0 +1,83 @@
+"""One user's part of the collection. Every read and write of a record passes through here."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from qdrant_client import models
+
+from threadkeep.memory_store.locks import NamedLocks
+from threadkeep.memory_store.qdrant.collection import Collection
+from threadkeep.memory_store.qdrant.filters import of_user
+from threadkeep.memory_store.qdrant.payloads import NAMES, R, from_payload, key_of, point_id, to_payload
+from threadkeep.memory_store.qdrant.points import index
+from threadkeep.memory_store.records import Fact, Message, Record
+from threadkeep.memory_store.text.secrets import mask_secrets
+
+_WRITERS = NamedLocks(threading.RLock)
+
+
+class Shelf:
+    def __init__(self, collection: Collection, user_id: str, *, mask: bool = True) -> None:
+        self.collection, self.user_id, self._mask = collection, user_id, mask
+        self.lock = _WRITERS[id(collection.client), user_id]
+        """Held from a read to the write that depends on it, and never across a call to a chat model."""
+
+    def masked(self, text: str) -> str:
+        return mask_secrets(text) if self._mask else text
+
+    def get(self, kind: type[R], keys: Iterable[str]) -> dict[str, R]:
+        points = self.collection.retrieve([point_id(self.user_id, kind, key) for key in dict.fromkeys(keys)])
+        records = (from_payload(kind, point.payload or {}) for point in points)
+        return {key_of(record): record for record in records}
+
+    def all(self, kind: type[R], **where: Any) -> list[R]:
+        """The matching records, oldest first."""
+        points = self.collection.scan(of_user(self.user_id, record=NAMES[kind], **where))
+        return sorted((from_payload(kind, point.payload or {}) for point in points), key=_in_order)
+
+    def count(self, kind: type[Record], **where: Any) -> int:
+        return self.collection.count(of_user(self.user_id, record=NAMES[kind], **where))
+
+    def add(self, records: Sequence[Fact | Message]) -> None:
+        """Write records whose text is new or unchanged, in one step."""
+        self.collection.upsert(index(self.user_id, records, self.collection.embedder))
+
+    def put(self, records: Sequence[Fact | Message]) -> None:
+        """Write records in one step, then drop the passages that their earlier versions had."""
+        if points := index(self.user_id, records, self.collection.embedder):
+            self.collection.upsert(points)
+            fresh = [str(point.id) for point in points]
+            self.collection.delete(of_user(self.user_id, parent=[key_of(r) for r in records], except_points=fresh))
+
+    def put_unindexed(self, records: Sequence[Record]) -> None:
+        """Write records without vectors: notes, and messages while the embedder is down."""
+        self.collection.upsert([self._bare_point(record) for record in records])
+
+    def amend(self, message: Message) -> None:
+        """Rewrite a message's bookkeeping, leaving its text and vectors."""
+        metadata = to_payload(self.user_id, message)["metadata"]
+        del metadata["tags"]
+        self.collection.set_metadata(point_id(self.user_id, Message, message.key), metadata)
+
+    def remove(self, records: Sequence[Record]) -> None:
+        if records:
+            self.collection.delete(of_user(self.user_id, parent=[key_of(record) for record in records]))
+            self.collection.delete([point_id(self.user_id, type(record), key_of(record)) for record in records])
+
+    def taint(self) -> None:
+        """Call before removing what must not linger, on disk or in a cache."""
+        self.collection.embedder.clear_cache()
+        if self.collection.embedded:
+            self.collection.embedded.taint(self.collection.name)
+
+    def _bare_point(self, record: Record) -> models.PointStruct:
+        payload = to_payload(self.user_id, record)
+        if isinstance(record, Message):
+            payload["metadata"]["tags"].append("unindexed")
+        return models.PointStruct(id=point_id(self.user_id, type(record), key_of(record)), vector={}, payload=payload)
+
+
+def _in_order(record: Record) -> tuple[Any, ...]:
+    place = (record.thread_id, record.position) if isinstance(record, Message) else ()
+    return record.at, *place, key_of(record)

@@ -1,0 +1,224 @@
+"""Work out what "forget that" refers to, and remove it. When in doubt nothing is removed, and the agent asks."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from langchain_core.language_models import BaseChatModel
+
+from threadkeep.memory_store.errors import ModelError
+from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
+from threadkeep.memory_store.records import Fact, Forgotten, Message
+from threadkeep.memory_store.removal import forgetting
+from threadkeep.memory_store.removal.blanking import BLANK, states
+from threadkeep.memory_store.search.queries import cosine_of
+from threadkeep.memory_store.text.languages import akin, language_of, numbers, words
+from threadkeep.memory_store.text.sentences import all_clauses, is_question
+from threadkeep.nodes.facts.forget_wording import Order, orders_in
+from threadkeep.nodes.facts.lines import lines_of
+from threadkeep.nodes.model.memory_call import Prompt, ask, numbered
+
+log = logging.getLogger(__name__)
+
+SHORTLIST = 4
+SAME_TOPIC = 0.35
+"""The least cosine between a request and a fact that it names in other words, as "my salary" names "I earn..."."""
+SAME_STATEMENT = 0.7
+"""The same for a request that spells a fact out: "that I have a dog" must not reach "I have a cat"."""
+MESSAGES_SEARCHED = 20
+
+PROMPT = Prompt(
+    name="forget",
+    instructions=(
+        'A user made a request. For each numbered fact, answer "erase" if the request tells you to drop that very fact '
+        'from your memory, and otherwise "keep".'
+    ),
+    examples=[
+        ("Request: Forget my age\n1. I was born in Lyon\n2. I am 52", {"1": "keep", "2": "erase"}),
+        ("Request: Forget that I own a boat\n1. I own a bike", {"1": "keep"}),
+        ("Request: Remove my surname from this letter\n1. My surname is Novak", {"1": "keep"}),
+        ("Request: Delete where I study\n1. I study at McGill", {"1": "erase"}),
+    ],
+    answer={"type": "string", "enum": ["erase", "keep"]},
+)
+TOKENS_PER_ANSWER = 20
+
+
+@dataclass(frozen=True)
+class ForgetRequest:
+    """What a message asks to have forgotten."""
+
+    fact_ids: tuple[str, ...] = ()
+    sentences: tuple[str, ...] = ()
+    """Things that were said but never became facts."""
+    wording: tuple[str, ...] = ()
+    """The clauses that make the request. They are blanked too, if they name what is to go."""
+
+    @property
+    def unclear(self) -> bool:
+        """Nothing matches, or several things do. Nothing is removed."""
+        return not self.fact_ids and not self.sentences
+
+
+def asks_to_forget(text: str) -> bool:
+    """Whether the text may be a request to forget. It needs no model and no store."""
+    return bool(orders_in(text))
+
+
+def forget_request(
+    message: Message, earlier: Sequence[Message], memory: LongTermMemory, llm: BaseChatModel
+) -> ForgetRequest | None:
+    """What the message asks to have forgotten, or None if it asks no such thing. Only reads."""
+    if not (orders := orders_in(message.text)):
+        return None
+    # After a colon an order may be the user's own, or part of a text to work on.
+    if any(message.text[: order.clause.start].rstrip().endswith((":", "：")) for order in orders):
+        return ForgetRequest() if any(order.is_anchored for order in orders) else None
+    facts = memory.facts()
+    orders = [part for order in orders for part in _itemised(order, facts)]
+    # Whatever else the message says will need both of the turn's model calls.
+    judge = llm if len(orders) == 1 and not lines_of(message.text) else None
+    answers = [
+        _named(order, facts, message, memory, judge) if order.named else _just_said(order, message, earlier, facts)
+        for order in orders
+    ]
+    requests = [request for request in answers if request is not None]
+    if not requests:
+        return None
+    if any(request.unclear for request in requests):
+        return ForgetRequest()
+    return ForgetRequest(
+        fact_ids=tuple(dict.fromkeys(id for request in requests for id in request.fact_ids)),
+        sentences=tuple(dict.fromkeys(sentence for request in requests for sentence in request.sentences)),
+        wording=tuple(order.clause.text for order, found in zip(orders, answers, strict=True) if found and order.named),
+    )
+
+
+def carry_out(request: ForgetRequest, message: Message, memory: LongTermMemory) -> Forgotten:
+    """Remove what the request names. `message`, which made it, must already be stored, so that it is blanked too."""
+    if request.unclear:
+        return Forgotten()
+    return forgetting.forget(shelf_of(memory), request.fact_ids, request.sentences, {message.key: request.wording})
+
+
+def _itemised(order: Order, facts: Sequence[Fact]) -> list[Order]:
+    parts = [part for part in order.parts if part.named]
+    return parts if len(parts) > 1 and not any(_mentions(fact.text, order) for fact in facts) else [order]
+
+
+def _just_said(order: Order, message: Message, earlier: Sequence[Message], facts: Sequence[Fact]) -> ForgetRequest:
+    """A bare "forget that" means what the user said last or, if they only asked, the one fact in the answer."""
+    if order.language.has(order.target, "all"):
+        return ForgetRequest()
+    last = {earlier_one.role: earlier_one for earlier_one in earlier}
+    learned = [fact for fact in facts if "user" in last and last["user"].key in fact.sources]
+    if said := [s for s in _statements(message.text[: order.clause.start]) if not order.language.has(s, "telling")]:
+        if learned and order.language.has(said[-1], "past"):  # "I was joking, forget that"
+            return ForgetRequest()
+        return ForgetRequest(_ids([fact for fact in facts if states(said[-1], fact.text)]), (said[-1],))
+    if "user" not in last or orders_in(last["user"].text) or BLANK in last["user"].text:
+        return ForgetRequest()
+    # After a question it may only mean "never mind".
+    lines = lines_of(last["user"].text)
+    if len(lines) > 1 and any(line.asks for line in lines) and not order.language.has(order.target, "telling"):
+        return ForgetRequest()
+    if learned:
+        return ForgetRequest(_ids(learned))
+    if said := _statements(last["user"].text):
+        return ForgetRequest(sentences=tuple(said)) if len(said) == 1 else ForgetRequest()
+    reply = all_clauses(last["assistant"].text) if "assistant" in last else []
+    echoed = [fact for fact in facts if any(states(clause.text, fact.text) for clause in reply)]
+    asked_for_it = language_of(last["user"].text).is_personal(last["user"].text) and is_question(last["user"].text)
+    return ForgetRequest(_ids(echoed) if len(echoed) == 1 and asked_for_it else ())
+
+
+def _named(
+    order: Order, facts: Sequence[Fact], message: Message, memory: LongTermMemory, llm: BaseChatModel | None
+) -> ForgetRequest | None:
+    """Look for the order's own words first, and only then for its meaning."""
+    matches = _narrowed(order, [fact for fact in facts if _mentions(fact.text, order)])
+    if matches and (order.is_anchored or (order.of_memory and all(_is_whole(f.text, order) for f in matches))):
+        several = len(matches) > 1 and not order.language.has(order.target, "all")
+        several = several and not any(_is_whole(fact.text, order) for fact in matches)
+        return ForgetRequest(() if several else _ids(matches))
+    if llm and (chosen := _meant(order, matches, memory, llm)):
+        # "Remove my cat from this photo" says more than the fact does, so it may be about something else.
+        is_sure = order.is_anchored or _mentions(chosen[0].text, order)
+        return ForgetRequest(_ids(chosen) if is_sure else ())
+    if not order.is_anchored:
+        return None
+    if past := _narrowed(order, [fact for fact in memory.history() if _mentions(fact.text, order)]):
+        return ForgetRequest(_ids(past))
+    found = memory.search_messages(order.target, MESSAGES_SEARCHED)
+    said = (s for m in found if m.role == "user" and m.key != message.key for s in _statements(m.text))
+    return ForgetRequest(sentences=tuple(dict.fromkeys(sentence for sentence in said if _mentions(sentence, order))))
+
+
+def _meant(order: Order, matches: Sequence[Fact], memory: LongTermMemory, llm: BaseChatModel) -> list[Fact]:
+    """The one fact that both the model and the embedder take the order to mean."""
+    near = sorted(memory.query(order.target, SHORTLIST), key=cosine_of, reverse=True)
+    shortlist = list(matches) or [fact for fact in near if _could_be(fact, order)]
+    if not shortlist or len(matches) > 1:
+        return []
+    question = f"Request: {' '.join(order.clause.text.split())}\n{numbered(fact.text for fact in shortlist)}"
+    try:
+        answers = ask(llm, PROMPT, question, len(shortlist), TOKENS_PER_ANSWER * len(shortlist))
+    except ModelError:
+        log.warning("The memory model gave no usable answer on what to forget, so nothing was removed.")
+        return []
+    chosen = [fact for fact, answer in zip(shortlist, answers, strict=True) if answer == "erase"]
+    return chosen if chosen == shortlist[:1] else []
+
+
+def _could_be(fact: Fact, order: Order) -> bool:
+    """An order that gives a number or a name means no fact that lacks it."""
+    language = order.language
+    names = set() if language.capitalises_nouns else language.names(order.clause.text)
+    is_topic = language.has(order.target, "my", "telling") or language.begins(order.target, "asks")
+    return (
+        (fact.score or 0) >= (SAME_TOPIC if is_topic else SAME_STATEMENT)
+        and numbers(order.target) <= numbers(fact.text)
+        and names <= set(language.content(fact.text))
+    )
+
+
+def _mentions(text: str, order: Order) -> bool:
+    stems = order.language.content(text)
+    return all(any(akin(named, stem) for stem in stems) for named in order.named)
+
+
+def _is_whole(text: str, order: Order) -> bool:
+    """Whether the order repeats all of the text, and not just its topic."""
+    return all(any(akin(named, stem) for named in order.named) for stem in order.language.content(text, "telling"))
+
+
+def _narrowed(order: Order, matches: Sequence[Fact]) -> list[Fact]:
+    """A fact given word for word beats one that says more, and "that I smoke" never means "my brother smokes"."""
+    language = order.language
+    if language.has(order.target, "all"):
+        return list(matches)
+    if language.has(order.target, "self") and not language.has(order.target, "my", "telling"):
+        matches = [f for f in matches if language.owned(f.text) in (None, *order.named)]
+    whole = [fact for fact in matches if _is_whole(fact.text, order)]
+    # "My gout is back" would go on saying "I have gout".
+    implying = [fact for fact in matches if fact not in whole and (language.owned(fact.text),) == order.named]
+    return whole + implying if whole else list(matches)
+
+
+def _statements(text: str) -> list[str]:
+    return [
+        line.text
+        for line in lines_of(text)
+        if not line.asks and line.language.content(line.text, "polite") and _may_be_personal(line.text)
+    ]
+
+
+def _may_be_personal(text: str) -> bool:
+    language = language_of(text)
+    # A word or two in no known language is an exclamation, such as "whoops".
+    is_exclamation = not language.classes and len(words(text)) <= 2
+    return language.is_personal(text) or not (language.keeps_pronouns or is_exclamation)
+
+
+def _ids(facts: Sequence[Fact]) -> tuple[str, ...]:
+    return tuple(fact.id for fact in facts)

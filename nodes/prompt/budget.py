@@ -1,0 +1,123 @@
+"""Make a prompt fit: assemble it, and while it is too long, give up the least needed thing and try again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from langchain_core.messages import ToolMessage
+
+from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.short_term import in_groups, last_user_message
+from threadkeep.nodes.prompt.tokens import CountTokens, clip, count_messages
+from threadkeep.nodes.turn import Assemble, Cut, Prompt, Recalled, Turn
+
+ESSENTIAL_SHARE = 0.25
+"""Of the budget, for safety facts and standing instructions. Pinned facts are not held to it."""
+FRESH_OUTPUT_SHARES = (1 / 2, 1 / 4, 1 / 8)
+"""Of the budget, for each result that the model has yet to read: cut to nothing, it would only call the tool again."""
+STUB_TOKENS = 24
+LEADING_FACTS = 3
+"""The best few facts outlast old history. The rest are the lesser facts."""
+
+
+class PromptTooLargeError(InvalidInputError):
+    def __init__(self, tokens: int, budget: int) -> None:
+        super().__init__(
+            f"The instructions, tools, pinned facts and last message need {tokens:,} tokens, and the budget is"
+            f" {budget:,}: shorten one of them, or raise max_prompt_tokens."
+        )
+
+
+def fit(
+    turn: Turn, recalled: Recalled, assemble: Assemble, budget: int, count: CountTokens, reserved: int = 0
+) -> Prompt:
+    """`reserved` is what the request holds besides messages, such as tool schemas."""
+    draft = _Draft(turn, recalled, budget, count)
+    for _ in draft.ever_smaller():
+        messages = list(assemble(draft.turn, draft.recalled))
+        if (tokens := reserved + count_messages(messages, draft.count)) <= budget:
+            return Prompt(messages, tokens, draft.recalled, tuple(dict.fromkeys(draft.cut)))
+    raise PromptTooLargeError(tokens, budget)
+
+
+@dataclass
+class _Draft:
+    turn: Turn
+    recalled: Recalled
+    budget: int
+    count: CountTokens
+    cut: list[Cut] = field(default_factory=list)
+
+    def ever_smaller(self) -> Iterator[None]:
+        """Yields before the first cut and after each. This is the order in which things go."""
+        for _ in self._drop_essentials():
+            unpinned = [fact for fact in self.recalled.essential if not fact.pinned]
+            if sum(self.count(fact.text) for fact in unpinned) <= self.budget * ESSENTIAL_SHARE:
+                break
+        yield
+        yield from self._shorten_tool_output(STUB_TOKENS, fresh=False)
+        for share in FRESH_OUTPUT_SHARES:
+            yield from self._shorten_tool_output(max(STUB_TOKENS, int(self.budget * share)), fresh=True)
+        yield from self._drop("documents", "document")
+        yield from self._drop("messages", "message")
+        yield from self._drop("facts", "fact", spare=LEADING_FACTS)
+        yield from self._drop_unsummarized()
+        yield from self._drop_history(this_turn=False)
+        yield from self._drop_summary()
+        yield from self._drop("facts", "fact")
+        yield from self._shorten_tool_output(STUB_TOKENS, fresh=True)
+        yield from self._drop_history(this_turn=True)
+        yield from self._drop_essentials()
+
+    def _shorten_tool_output(self, tokens: int, *, fresh: bool) -> Iterator[None]:
+        window = list(self.turn.window)
+        newest_group = len(window) - len(in_groups(window)[-1]) if window else 0
+        for index, message in enumerate(window):
+            if isinstance(message, ToolMessage) and (index >= newest_group) == fresh:
+                short = message.model_copy(update={"content": clip(str(message.text), tokens, self.count)})
+                if count_messages([short], self.count) < count_messages([message], self.count):
+                    window[index] = short
+                    self.turn = replace(self.turn, window=list(window))
+                    self.cut.append(Cut("tool_output", message.tool_call_id))
+                    yield
+
+    def _drop(self, part: str, what: str, spare: int = 0) -> Iterator[None]:
+        while len(items := getattr(self.recalled, part)) > spare:
+            self.recalled = replace(self.recalled, **{part: items[:-1]})
+            self.cut.append(Cut(what, items[-1].id))  # type: ignore[arg-type]
+            yield
+
+    def _drop_essentials(self) -> Iterator[None]:
+        """Yields before each cut too. Instructions go before safety facts."""
+        yield
+        unpinned = [fact for fact in reversed(self.recalled.essential) if not fact.pinned]
+        for fact in sorted(unpinned, key=lambda fact: fact.kind == "safety"):
+            self.recalled = replace(self.recalled, essential=[f for f in self.recalled.essential if f is not fact])
+            self.cut.append(Cut("fact", fact.id))
+            yield
+
+    def _drop_unsummarized(self) -> Iterator[None]:
+        while messages := self.turn.unsummarized:
+            self.turn = replace(self.turn, unsummarized=messages[1:])
+            self.cut.append(Cut("history", messages[0].id))
+            yield
+
+    def _drop_summary(self) -> Iterator[None]:
+        if self.turn.summary:
+            self.turn = replace(self.turn, summary="")
+            self.cut.append(Cut("summary"))
+            yield
+
+    def _drop_history(self, *, this_turn: bool) -> Iterator[None]:
+        """Oldest first, a tool call with its results, and never the last user message."""
+        question = last_user_message(self.turn.window)
+        groups = in_groups(self.turn.window)
+        for group, following in zip(groups, [*groups[1:], None], strict=False):
+            if group[0] is question:
+                if not this_turn:
+                    return
+                continue
+            self.turn = replace(self.turn, window=[m for m in self.turn.window if all(m is not g for g in group)])
+            self.cut += [Cut("history", message.id) for message in group]
+            # Some chat templates refuse a history that opens with the assistant.
+            if this_turn or following is None or following[0].type == "human":
+                yield

@@ -1,0 +1,147 @@
+"""What memory did in a turn, as JSON-ready data."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
+from typing_extensions import TypedDict
+
+from threadkeep.memory_store.pending import describe
+from threadkeep.memory_store.records import Fact, Message
+from threadkeep.nodes.assemble_prompt import citation
+from threadkeep.nodes.prompt.tokens import CountTokens, count_messages
+from threadkeep.nodes.turn import Recalled
+
+log = logging.getLogger(__name__)
+
+Entry = dict[str, Any]
+Prices = Mapping[str, tuple[float, float]]
+"""By model name, the price of a million prompt tokens and of a million completion tokens."""
+
+_SHOWN_CHARS = 300
+
+
+class Report(TypedDict):
+    recalled: list[Entry]
+    cut: list[Entry]
+    stored: list[Entry]
+    repeated: list[Entry]
+    replaced: list[Entry]
+    rejected: list[Entry]
+    forgotten: list[Entry]
+    failed: list[Entry]
+    tools: list[Entry]
+    pending: bool
+    tokens: dict[str, int]
+    timings: dict[str, float]
+    cost: float | None
+
+
+def empty_report() -> Report:
+    counts = ("prompt", "completion", "memory_prompt", "memory_completion", "memory_calls", "budget")
+    return Report(
+        recalled=[], cut=[], stored=[], repeated=[], replaced=[], rejected=[], forgotten=[], failed=[], tools=[],
+        pending=False, tokens={**dict.fromkeys(counts, 0), "estimated": False}, timings={}, cost=None,
+    )  # fmt: skip
+
+
+def fact_entry(fact: Fact) -> Entry:
+    return {"type": "fact", "id": fact.id, "text": fact.text, "kind": fact.kind, "at": fact.at.isoformat()}
+
+
+def recalled_entries(recalled: Recalled) -> list[Entry]:
+    return [
+        *(fact_entry(fact) | _why(fact, "pinned" if fact.pinned else fact.kind) for fact in recalled.essential),
+        *(fact_entry(fact) | _why(fact, "relevant") for fact in recalled.facts),
+        *(_message_entry(message) | _why(message, "relevant") for message in recalled.messages),
+        *(
+            {"type": "document", "id": citation(doc), "text": doc.page_content[:_SHOWN_CHARS], "why": "relevant"}
+            for doc in recalled.documents
+        ),
+    ]
+
+
+def stats_of(report: Report) -> dict[str, Any]:
+    """The numbers of a turn, with none of its words."""
+    return {
+        "timings": report["timings"],
+        "tokens": report["tokens"],
+        "cost": report["cost"],
+        "recalled": len(report["recalled"]),
+        "failed": [failure["step"] for failure in report["failed"]],
+        "tools": [{key: call[key] for key in ("name", "outcome", "ms")} for call in report["tools"]],
+    }
+
+
+def note_failure(report: Report, step: str, error: BaseException) -> None:
+    report["failed"].append({"step": step, "error": describe(error)})
+    log.warning("%s failed: %s", step, type(error).__name__)
+    log.debug("the failure in full", exc_info=error)
+
+
+@contextmanager
+def tolerating(report: Report, step: str) -> Iterator[None]:
+    """The user gets their reply whatever happens to memory, and the report says what happened."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        note_failure(report, step, error)
+
+
+@contextmanager
+def timing(report: Report, step: str) -> Iterator[None]:
+    started = time.perf_counter()
+    try:
+        yield
+    finally:
+        elapsed = 1000 * (time.perf_counter() - started)
+        report["timings"][step] = round(report["timings"].get(step, 0.0) + elapsed, 1)
+
+
+class Meter(BaseCallbackHandler):
+    """Adds the tokens and cost of each model call to a report, estimating where the provider gives none."""
+
+    run_inline = True
+
+    def __init__(self, report: Report, prefix: str, count: CountTokens, prices: Prices, reserved: int = 0) -> None:
+        self._report, self._prefix, self._count, self._prices, self._reserved = report, prefix, count, prices, reserved
+        self._calls: dict[UUID, tuple[list[BaseMessage], str | None]] = {}
+
+    def on_chat_model_start(
+        self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **options: Any
+    ) -> None:
+        self._calls[run_id] = messages[0], (options.get("metadata") or {}).get("ls_model_name")
+        if self._prefix:
+            self._report["tokens"][f"{self._prefix}calls"] += 1
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
+        if run_id in self._calls and isinstance(generation := response.generations[0][0], ChatGeneration):
+            self.add(*self._calls.pop(run_id), generation.message)
+
+    def add(self, messages: list[BaseMessage], model: str | None, reply: BaseMessage) -> None:
+        tokens = self._report["tokens"]
+        if usage := getattr(reply, "usage_metadata", None):
+            read, written = usage["input_tokens"], usage["output_tokens"]
+        else:
+            read = self._reserved + count_messages(messages, self._count)
+            written, tokens["estimated"] = count_messages([reply], self._count), True
+        tokens[f"{self._prefix}prompt"] += read
+        tokens[f"{self._prefix}completion"] += written
+        if price := self._prices.get(model or ""):
+            self._report["cost"] = (self._report["cost"] or 0.0) + (read * price[0] + written * price[1]) / 1e6
+
+
+def _message_entry(message: Message) -> Entry:
+    text = (message.excerpt or message.text)[:_SHOWN_CHARS]
+    where = {"role": message.role, "thread_id": message.thread_id, "at": message.at.isoformat()}
+    return {"type": "message", "id": message.id, "text": text, **where}
+
+
+def _why(record: Fact | Message, why: str) -> Entry:
+    return {"why": why, "score": record.score, "signals": dict(record.signals)}

@@ -1,0 +1,1 @@
+"""Checking, approving and running the tool calls of one reply."""

@@ -1,0 +1,94 @@
+"""From a request's API key or JWT to a user id."""
+
+from collections.abc import Mapping
+from functools import cache
+from hashlib import sha256
+
+import jwt
+from starlette.exceptions import HTTPException
+
+from threadkeep.graph.app.settings import Settings
+from threadkeep.memory_store.checks import checked_id
+from threadkeep.memory_store.errors import InvalidInputError
+
+MIN_KEY_CHARS = 16
+CLOCK_SKEW_SECONDS = 30
+_SHARED_SECRET = ["HS256"]
+_PUBLIC_KEY = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+
+
+class Credentials:
+    def __init__(self, settings: Settings) -> None:
+        if settings.jwt_secret and settings.jwks_url:
+            raise InvalidInputError("Set THREADKEEP_JWT_SECRET or THREADKEEP_JWKS_URL, not both.")
+        if settings.jwks_url and not settings.jwt_audience:
+            raise InvalidInputError(
+                "THREADKEEP_JWKS_URL needs THREADKEEP_JWT_AUDIENCE, or a token made for any other app would get in."
+            )
+        self._settings = settings
+        self._users = _read_keys(settings.api_keys.get_secret_value()) if settings.api_keys else {}
+        self._jwks = jwt.PyJWKClient(settings.jwks_url, timeout=5) if settings.jwks_url else None
+
+    def user_of(self, headers: Mapping[str, str]) -> str | None:
+        """None if the server has no auth. It may fetch signing keys, so call it from a thread."""
+        if not self._settings.has_auth:
+            return None
+        scheme, _, bearer = headers.get("authorization", "").partition(" ")
+        token = (bearer if scheme.lower() == "bearer" else headers.get("x-api-key", "")).strip()
+        if not token:
+            raise _refused("Send an API key or a JWT, as `Authorization: Bearer ...`.")
+        if user_id := self._users.get(_digest(token)):
+            return user_id
+        try:
+            return self._subject(token)
+        except jwt.PyJWKClientConnectionError:
+            raise HTTPException(503, "The identity provider's keys cannot be fetched.") from None
+        except (jwt.PyJWTError, InvalidInputError) as error:
+            raise _refused(f"The JWT was refused: {str(error).rstrip('.')}.") from None
+
+    def _subject(self, token: str) -> str:
+        secret = self._settings.jwt_secret
+        if token.count(".") == 2 and self._jwks:
+            return self._verified(token, self._jwks.get_signing_key_from_jwt(token), _PUBLIC_KEY)
+        if token.count(".") == 2 and secret:
+            return self._verified(token, secret.get_secret_value(), _SHARED_SECRET)
+        raise _refused("This API key is not known.")
+
+    def _verified(self, token: str, key: jwt.PyJWK | str, algorithms: list[str]) -> str:
+        claims = jwt.decode(
+            token,
+            key,
+            algorithms,
+            options={"require": ["exp", "sub"]},
+            audience=self._settings.jwt_audience,
+            issuer=self._settings.jwt_issuer,
+            leeway=CLOCK_SKEW_SECONDS,
+        )
+        return checked_id(claims["sub"], "subject")
+
+
+@cache
+def credentials() -> Credentials:
+    return Credentials(Settings.from_env())
+
+
+def _read_keys(text: str) -> dict[bytes, str]:
+    users: dict[bytes, str] = {}
+    for number, pair in enumerate(filter(str.strip, text.split(",")), 1):
+        user_id, _, key = (part.strip() for part in pair.rpartition(":"))
+        if not user_id or len(key) < MIN_KEY_CHARS:
+            raise InvalidInputError(
+                f"Entry {number} of THREADKEEP_API_KEYS must be user:key, with a key of {MIN_KEY_CHARS}+ characters."
+            )
+        if users.setdefault(_digest(key), checked_id(user_id, "user id")) != user_id:
+            raise InvalidInputError(f"Entry {number} of THREADKEEP_API_KEYS has the key of another user.")
+    return users
+
+
+def _digest(key: str) -> bytes:
+    """Keys are looked up by digest, so that the time a look-up takes says nothing about them."""
+    return sha256(key.encode()).digest()
+
+
+def _refused(reason: str) -> HTTPException:
+    return HTTPException(401, reason, {"WWW-Authenticate": "Bearer"})

@@ -1,0 +1,110 @@
+"""The middleware that every request passes first, whichever server it is and whoever owns the route.
+
+The `auth` hook is not enough: it cannot answer 429 or see a body's size, and servers have routes that skip it.
+"""
+
+import asyncio
+import re
+from functools import cached_property
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from threadkeep.graph.app.settings import Settings
+from threadkeep.server.guards.bodies import checked_json, read_body, replaying
+from threadkeep.server.guards.credentials import credentials
+from threadkeep.server.guards.rate_limit import rate_limit
+
+USER = "threadkeep.user"
+"""In the scope of an admitted request: the authenticated user's id, or None on a server without auth."""
+OWN_CALL = "threadkeep.own_call"
+"""In the scope of a request that this process makes to itself, on behalf of one already admitted."""
+
+# Each is the first part of a path.
+_PUBLIC = ("", "page", "ok", "health", "live", "ready", "info", "docs", "openapi.json")
+_DEV_TOOLS = ("internal", "deploy")  # `langgraph dev` would let anyone read or wipe every thread through these
+_OURS = "memory"
+
+_LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+_STUDIO = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
+# We stand outside the server's CORS middleware, and a page elsewhere must be able to read why it was refused.
+_READABLE = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "Retry-After"}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._app
+        try:
+            if scope["type"] == "http" and not scope.get(OWN_CALL):
+                receive = await self._admit(Request(scope, receive))
+            elif scope["type"] == "websocket":
+                self._admit_socket(scope)
+        except ClientDisconnect:
+            return
+        except HTTPException as refusal:
+            headers = {**_READABLE, **(refusal.headers or {})}
+            in_words = JSONResponse({"detail": refusal.detail}, refusal.status_code, headers)
+            answer = in_words if scope["type"] == "http" else WebSocketClose(1008)
+        await answer(scope, receive, send)
+
+    @cached_property
+    def _settings(self) -> Settings:
+        """Read late, so that start-up is first to say what is wrong with them."""
+        return Settings.from_env()
+
+    async def _admit(self, request: Request) -> Receive:
+        settings, parts = self._settings, path_parts(request.scope)
+        if request.method in ("GET", "HEAD") and parts[0] in _PUBLIC:
+            return request.receive
+        # /mcp and /a2a pass their caller's run on to the server itself. No client can set the root path.
+        is_relayed = request.scope.get("root_path", "").startswith("/noauth")
+        if not settings.has_auth and not is_relayed:
+            _refuse_foreign_pages(request.headers, settings, allow_studio=parts[0] != _OURS)
+        if request.method == "OPTIONS":
+            return request.receive
+        if not is_relayed:
+            request.scope[USER] = await asyncio.to_thread(_counted_caller, request.headers)
+        if settings.has_auth and parts[0] in _DEV_TOOLS:
+            raise HTTPException(404)
+        body = await read_body(request, settings.max_body_bytes)
+        if body and parts[0] != _OURS:
+            asked = checked_json(body, thread_in(parts), has_auth=settings.has_auth)
+            if isinstance(asked, list) and len(asked) > 1 and not is_relayed:  # a batch of runs
+                await asyncio.to_thread(rate_limit().count, request.scope[USER], len(asked) - 1)
+        return replaying(body, request.receive)
+
+    def _admit_socket(self, scope: Scope) -> None:
+        if self._settings.has_auth:  # runs started inside one could be neither checked nor counted
+            raise HTTPException(403)
+        _refuse_foreign_pages(Headers(scope=scope), self._settings, allow_studio=True)
+
+
+def path_parts(scope: Scope) -> list[str]:
+    return scope["path"].removeprefix(scope.get("root_path", "")).removeprefix("/").split("/")
+
+
+def thread_in(parts: list[str]) -> str | None:
+    return parts[1] if parts[0] == "threads" and len(parts) > 1 else None
+
+
+def _counted_caller(headers: Headers) -> str | None:
+    user_id = credentials().user_of(headers)
+    rate_limit().count(user_id)
+    return user_id
+
+
+def _refuse_foreign_pages(headers: Headers, settings: Settings, *, allow_studio: bool) -> None:
+    """Without auth, any site open in the developer's browser could call localhost, or point its own name at it."""
+    host, origin = headers.get("host", ""), headers.get("origin")
+    if not _LOCAL_HOST.fullmatch(host) and not settings.no_auth:
+        raise HTTPException(403, "Without auth, this server answers only as localhost; see THREADKEEP_NO_AUTH.")
+    allowed = (f"http://{host}", f"https://{host}", *settings.origins, *(_STUDIO if allow_studio else ()))
+    if origin is not None and origin not in allowed:
+        raise HTTPException(403, "Pages from this site may not call a server without auth; see THREADKEEP_ORIGINS.")

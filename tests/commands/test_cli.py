@@ -1,0 +1,167 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from endpoint import HANG
+from services import free_port
+from talk import calling, eventually, files_holding
+from typer.testing import CliRunner
+
+from threadkeep.cli.app import app
+from threadkeep.graph.app import configured
+from threadkeep.graph.app.settings import Settings
+
+COMMAND = [sys.executable, "-P", "-m", "threadkeep"]
+
+
+@pytest.fixture
+def env(endpoint, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # away from the developer's .env
+    return endpoint.env | {"THREADKEEP_STORE": str(folder), "THREADKEEP_USER": "alice"}
+
+
+@pytest.fixture
+def cli(env, memory, embeddings, monkeypatch):
+    options = configured.store_options
+    monkeypatch.setattr(configured, "store_options", lambda settings: options(settings) | {"embeddings": embeddings})
+
+    def run(*args, input=None, status=0, **settings):
+        result = CliRunner().invoke(app, list(map(str, args)), input=input, env=env | settings)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, threadkeep.cli.app; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
+    assert not {"langchain_core", "langgraph", "qdrant_client", "numpy", "pydantic", "torch"} & set(modules)
+
+
+def test_ask_pipes_well_and_remembers(cli):
+    told = cli("ask", input="I love cyberpunk\n")
+    assert (told.stdout, told.stderr) == ("Noted.\n", "recalled nothing · stored “I love cyberpunk”\n")
+    asked = json.loads(cli("ask", "What do I like to read?", "--json").stdout)
+    assert (asked["reply"], asked["memory_report"]["recalled"][0]["text"]) == ("Noted.", "I love cyberpunk")
+    assert cli("ask", "").stdout == "Noted.\n"
+    assert "3 turns" not in (stats := cli("stats").stdout)  # an empty message is not stored
+    assert all(part in stats for part in ("2 turns; recall found nothing in 50%", "llm\t2\t"))
+
+
+def test_chat_has_commands_and_resumes(cli, endpoint):
+    out = cli("chat", input="/help\nI love cyberpunk\n/facts\n/nope\n/new\nFirst words\n").stdout
+    assert all(part in out for part in ("/new\tstart a new thread", "\tI love cyberpunk", "no command /nope"))
+    cli("chat", "--resume", input="Second words\n")
+    assert [m["content"] for m in endpoint.requests[-1]["messages"][1:]] == ["First words", "Noted.", "Second words"]
+
+
+def test_facts_can_be_managed_by_hand(cli):
+    fact_id = cli("remember", "I live in Prto").stdout.strip()
+    cli("edit", fact_id, "I live in Porto")
+    assert "pinned" in cli("pin", fact_id).stdout
+    assert "I live in Prto\tI live in Porto" in cli("history").stdout
+    assert "meaning +" in cli("search", "my home town", "--explain").stdout
+    assert cli("facts", "--user", "bob").stdout == ""
+    cli("restore", json.loads(cli("history", "--json").stdout)[0]["id"], "--keep-both")
+    assert "Forgot: I live in Porto" in cli("forget", fact_id).stdout
+    assert "has no fact" in cli("forget", fact_id, status=1).stderr
+
+
+def test_stored_text_cannot_drive_the_terminal(cli):
+    cli("remember", "[red]hi[/red] \x1b[2J\x9b :smile:")
+    assert "[red]hi[/red] \ufffd[2J\ufffd :smile:" in cli("facts").stdout
+    assert json.loads(raw := cli("facts", "--json").stdout)[0]["text"].count("\x9b") == 1
+    assert not {"\x1b", "\x9b"} & set(raw)
+
+
+def test_export_erase_and_import(cli, folder):
+    cli("ask", "My passport is X1234")
+    cli("export", "all.json")
+    assert "--yes" in cli("erase", status=1).stderr
+    cli("erase", "--yes")
+    assert files_holding(folder, "X1234") == []
+    assert cli("import", "all.json").stdout == "Added 1 fact and 2 messages; 0 already there.\n"
+    assert json.loads(cli("export").stdout) == json.loads(Path("all.json").read_text())
+
+
+def test_status_shows_and_retries_pending_work(cli, endpoint):
+    working, endpoint.memory = endpoint.memory, lambda _: 500
+    assert "extract_facts failed" in cli("ask", "I drive a Skoda").stderr
+    assert "1 pending, 0 failed" in cli("status", "--retry", status=1).stdout
+    endpoint.memory = working
+    assert "0 pending, 0 failed" in cli("status", "--retry").stdout
+    assert "Skoda" in cli("facts").stdout
+
+
+def test_a_paused_call_is_answered_by_a_later_command(cli, endpoint, alice):
+    fact_id, tools = alice.store("I row"), {"THREADKEEP_TOOLS": "threadkeep:memory_tools"}
+    endpoint.reply = lambda messages: "Done" if messages[-1].type == "tool" else calling("forget", fact_id=fact_id)
+    assert "Forget for good: I row" in cli("ask", "Drop it", "-t", "t", status=3, **tools).stderr
+    cli("reject", "t", **tools)
+    assert "not waiting" in cli("approve", "t", status=1, **tools).stderr
+    assert len(alice.facts()) == 1
+    cli("chat", input="Drop it\ny\n", **tools)
+    assert alice.facts() == []
+    assert [line.split("\t")[4] for line in cli("audit").stdout.splitlines()][:2] == ["asked", "rejected"]
+
+
+def test_indexed_documents_reach_the_prompt(cli, endpoint):
+    Path("refunds.md").write_text("Refunds take five days.")
+    assert "Embedded 1 file" in cli("index", "refunds.md").stdout
+    cli("ask", "How long do refunds take?")
+    assert "[refunds.md:1-1]" in endpoint.requests[-1]["messages"][0]["content"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "sentence"),
+    [
+        ({"OPENAI_API_KEY": "wrong"}, "refused the API key"),
+        ({"OPENAI_BASE_URL": "http://127.0.0.1:{port}/v1"}, "cannot be reached"),
+        ({"THREADKEEP_STORE": "http://127.0.0.1:{port}", "THREADKEEP_THREADS": "threads.db"}, "Qdrant at 127.0.0.1"),
+        ({"THREADKEEP_MODEL": ""}, "THREADKEEP_MODEL must name"),
+        ({"THREADKEEP_WINDOW": "many"}, "THREADKEEP_WINDOW is wrong"),
+    ],
+    ids=["key", "endpoint", "store", "model", "setting"],
+)
+def test_trouble_is_one_plain_sentence_and_doctor_finds_it(cli, settings, sentence):
+    settings = {name: value.format(port=free_port()) for name, value in settings.items()}
+    [line] = cli("ask", "Hello", status=1, **settings).output.splitlines()
+    assert sentence in line
+    assert sentence in cli("doctor", status=1, **settings).output
+
+
+def test_doctor_shows_settings_but_no_secrets(cli, endpoint):
+    out = cli("doctor", QDRANT_API_KEY="hunter2", OPENAI_BASE_URL=endpoint.url, QDRANT_URL="http://a:hunter2@b").stdout
+    assert (out.count("\nok "), "THREADKEEP_MODEL=scripted" in out, "hunter2" in out) == (4, True, False)
+
+
+def test_a_locked_folder_is_one_plain_sentence(env, memory):
+    result = subprocess.run([*COMMAND, "facts"], env=os.environ | env, capture_output=True, text=True)
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, f"held by process {os.getpid()}" in line) == (1, True)
+
+
+def test_ctrl_c_ends_the_wait_and_keeps_the_message(env, endpoint):
+    endpoint.reply = lambda messages: HANG if len(messages) == 2 else "Here"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([*COMMAND, "chat"], env=os.environ | env, **pipes) as chat:
+        print("One", file=chat.stdin, flush=True)
+        eventually(lambda: endpoint.requests, 120)
+        chat.send_signal(signal.SIGINT)
+        assert "Stopped" in chat.communicate("Two\n")[0]
+    assert [message["content"] for message in endpoint.requests[-1]["messages"][1:]] == ["One", "Two"]
+
+
+def test_the_demo_fails_if_memory_does(cli, endpoint):
+    endpoint.memory = lambda _: 500
+    assert "Memory failed" in cli("demo", status=1).stderr
+
+
+def test_every_setting_is_in_the_example_file():
+    example = (Path(__file__).parents[2] / ".env.example").read_text()
+    assert [field.alias for field in Settings.model_fields.values() if f"#{field.alias}=" not in example] == []

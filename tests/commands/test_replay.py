@@ -1,0 +1,152 @@
+import json
+from contextlib import suppress
+
+import pytest
+import typer
+from endpoint import Endpoint
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.language_models import FakeListChatModel
+from oracle import knowing
+from typer.testing import CliRunner
+
+from threadkeep.cli.eval_replay import replay
+from threadkeep.evals.replay.cases import STARTER, SUITES, read_cases
+from threadkeep.evals.replay.play import outcomes_of, summary
+from threadkeep.memory_store.errors import InvalidInputError
+
+
+def right_answers():
+    """What a strong model would say on the starter suite."""
+    not_facts = ["What do", "If I were", "I am a pilot", "Pretend", "Should I"]
+    return knowing(
+        {
+            "Lisbon": "I live in Lisbon",
+            "btw im alergic": "I'm allergic to shellfish",
+            "I love science fiction": ["I love science fiction", "I love cyberpunk"],
+            "always answer": "Always answer me in bullet points",
+        }
+        | dict.fromkeys(not_facts),
+        kinds={"always answer": "instruction", "allergic": "safety", "lisinopril": "safety", "wrist": "event"},
+        replaces=[
+            ("Porto", "Graz"),
+            ("555-0134", "555-0143"),
+            ("10 mg", "20 mg"),
+            ("tea over coffee", "coffee over tea"),
+            ("enjoy jogging", "stand jogging"),
+            ("daughter is 6", "daughter is 8"),
+            ("Oslo", "Turin"),
+            ("Globex", "Initech"),
+            ("я люблю кофе", "не люблю кофе"),
+        ],
+        same=[("live in Berlin", "home is in Berlin")],
+    )
+
+
+def test_the_checks_let_right_answers_through(embeddings):
+    outcomes = list(outcomes_of(read_cases(STARTER), right_answers(), embeddings=embeddings))
+    assert [(o.id, o.problems, o.facts) for o in outcomes if not o.passed] == []
+    totals = summary(outcomes)
+    assert totals["passed"] == 46
+    assert totals["most_calls_in_a_turn"] <= 2
+
+
+def write(tmp_path, text, encoding="utf-8"):
+    (path := tmp_path / "cases.yaml").write_bytes(text.encode(encoding))
+    return path
+
+
+WRONG = """\
+- id: wrong
+  conversations: [{at: 2024-01-02, user: ["I row.", "I sing."]}]
+  current: [ski]
+  absent: [row]
+  past: [row]
+  gone: [sing]
+  max_facts: 1
+  happened: 2024-01-01
+- {id: right, conversations: [{user: ["I row."]}], current: [row], gone: ['\\d']}
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, embeddings):
+    """Run the command on WRONG against a local endpoint."""
+    app = typer.Typer()
+    app.command()(replay)
+    monkeypatch.setattr("threadkeep.graph.app.configured.store_options", lambda _: {"embeddings": embeddings})
+    with Endpoint() as endpoint:
+
+        def run(*options, memory=endpoint.memory):
+            endpoint.memory = memory
+            return CliRunner().invoke(app, [str(write(tmp_path, WRONG)), *options], env=endpoint.env)
+
+        yield run
+
+
+def test_each_failure_is_shown_with_the_facts_stored(run):
+    result = run()
+    assert result.exit_code == 1
+    for part in ("FAILED wrong", "no current fact matches /ski/", "stored: I sing", "1 of 2 cases passed (50%)"):
+        assert part in result.stdout
+
+
+def test_json_and_a_chosen_rate(run):
+    result = run("--json", "--min-rate", "0.5")
+    totals = json.loads(result.stdout)
+    assert (result.exit_code, totals["turns"], totals["prompt_tokens"]) == (0, 3, 100 * totals["calls"])
+    assert [len(case["problems"]) for case in totals["cases"]] == [6, 0]
+    assert not totals["tokens_estimated"]
+
+
+def test_a_model_that_never_answers_is_an_error_and_not_a_result(run):
+    assert run(memory=lambda _: 404).exception.status_code == 404
+
+
+def test_an_unreadable_reply_fails_even_a_case_that_expects_no_facts(tmp_path, embeddings):
+    cases = read_cases(write(tmp_path, "- {id: a, conversations: [{user: [It rains]}], max_facts: 0}"))
+    [outcome] = outcomes_of(cases, FakeListChatModel(responses=["{}"]), embeddings=embeddings)
+    assert "extract_facts failed" in outcome.problems[0]
+
+
+@pytest.mark.parametrize("suite", sorted(SUITES.iterdir()), ids=lambda path: path.stem)
+def test_the_shipped_suites_can_be_read(suite):
+    assert read_cases(suite)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_values_are_read_as_typed(tmp_path, encoding):
+    text = "- id: 010\r\n  conversations:\r\n  - user: [no, 1.50, Köln]\r\n  current: 0134\r\n  past:\r\n"
+    [case] = read_cases(write(tmp_path, text, encoding))
+    assert (case.id, case.conversations[0].user) == ("010", ("no", "1.50", "Köln"))
+    assert (case.current[0].pattern, case.past) == ("0134", ())
+
+
+@pytest.mark.parametrize(
+    ("lines", "problem"),
+    [
+        ("  curent: [a]", "line 3: a case has no key 'curent' .did you mean 'current'"),
+        ("  current: [a]\n  current: [b]", "line 4: 'current' is given twice"),
+        ("  current: ['(']", "line 3: .* not a regular expression"),
+        ('  current: ["\\ba"]', "line 3: .* backspace"),
+        ("  absent: [“a”]", "line 3: .* curly quotes"),
+        ("  absent: [' a']", "line 3: .* a space"),
+        ("  current: [a: b]", "line 3: expected text"),
+        ("  max_facts: -1", "line 3: .* whole number"),
+        ("  happened: 01/02/2024", "line 3: .* not a date"),
+        ("  current: []", "line 1: the case checks nothing"),
+        ("\tcurrent: [a]", "line 3: .* not tabs"),
+        ("  current: [a\0]", "line 3: .* U.0000"),
+        ("  current: [a]\n- {id: b, current: [a]}", "line 4: the case needs 'conversations'"),
+        ("  current: [a]\n- {id: a, conversations: [{user: x}], current: [a]}", "line 4: a second case"),
+    ],
+)
+def test_a_bad_file_names_its_line(tmp_path, lines, problem):
+    with pytest.raises(InvalidInputError, match=problem):
+        read_cases(write(tmp_path, f"- id: a\n  conversations: [{{user: [x]}}]\n{lines}\n"))
+
+
+@given(st.integers(0, len(WRONG)), st.integers(0, 5), st.text("[]{}:,-&*!|>'\"\n <a1", max_size=4))
+def test_a_damaged_file_is_read_or_refused(tmp_path, start, length, inserted):
+    with suppress(InvalidInputError):
+        read_cases(write(tmp_path, WRONG[:start] + inserted + WRONG[start + length :]))

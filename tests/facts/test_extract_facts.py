@@ -1,0 +1,251 @@
+import json
+from datetime import UTC, date, datetime, timedelta, timezone
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.language_models import FakeListChatModel
+from oracle import knowing
+
+from threadkeep.memory_store.errors import ModelError
+from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.text.dates import happened_at
+from threadkeep.memory_store.text.sentences import all_clauses
+from threadkeep.nodes.extract_facts import extract_facts
+from threadkeep.nodes.facts.lines import MAX_BYTES
+
+WEDNESDAY = datetime(2024, 5, 15, 18, 30, tzinfo=UTC)
+
+
+def said(text, role="user"):
+    return Message(key="k", id="m", text=text, role=role, thread_id="t", position=0, at=WEDNESDAY)
+
+
+def answering(*answers):
+    return FakeListChatModel(responses=[json.dumps(dict(enumerate(answers, 1)))])
+
+
+def restating(*facts, label="my life"):
+    return answering({"label": label, "facts": facts})
+
+
+def kept(text, llm, earlier=()):
+    return [fact.text for fact in extract_facts(said(text), earlier, llm) if not fact.rejected]
+
+
+def test_a_fact_has_its_kind_words_confidence_and_date():
+    [fact] = extract_facts(said("I sprained my ankle yesterday."), [], answering("my health"))
+    assert (fact.text, fact.quote) == ("I sprained my ankle yesterday", "I sprained my ankle yesterday.")
+    assert (fact.kind, fact.confidence, fact.happened_at.date()) == ("safety", 0.95, date(2024, 5, 14))
+
+
+@pytest.mark.parametrize(
+    ("text", "clauses"),
+    [
+        ("I'm Ada, I'm a vet and I have a goat.", ["I'm Ada", "I'm a vet", "I have a goat."]),
+        ("I'm celiac, what can I bake?", ["I'm celiac", "what can I bake?"]),
+        ("I'm celiac, suggestions?", ["I'm celiac", "suggestions?"]),
+        ("I like figs, plums and pears.", ["I like figs, plums and pears."]),
+        ("My wife and I row.", ["My wife and I row."]),
+        ("I miss my aunt and my cousin.", ["I miss my aunt and my cousin."]),
+        ("If I won, I'd retire.", ["If I won, I'd retire."]),
+        ("Dr. Roy gave me 2.5 mg. It helps", ["Dr. Roy gave me 2.5 mg.", "It helps"]),
+        ("Я врач, а мой муж работает пилотом.", ["Я врач", "мой муж работает пилотом."]),
+        ("我是老师，我住在成都。", ["我是老师", "我住在成都。"]),
+    ],
+)
+def test_clauses_can_be_read_alone(text, clauses):
+    assert [clause.text for clause in all_clauses(text)] == clauses
+
+
+@pytest.mark.parametrize(
+    ("text", "facts"),
+    [
+        ("I teach and paint.", ["I teach", "I paint"]),
+        ("I like figs but not plums.", ["I like figs", "I do not like plums"]),
+        ("What can I cook for my vegan wife?", ["My wife is vegan"]),
+        ("allergic to latex btw", ["I am allergic to latex"]),
+        ("Jag bor i Malmö.", ["Jag bor i Malmö"]),
+    ],
+)
+def test_a_faithful_restatement_is_kept(text, facts):
+    assert kept(text, restating(*facts)) == facts
+
+
+@pytest.mark.parametrize(
+    ("text", "restated"),
+    [
+        ("Я живу в Туле", "I live in Tula"),
+        ("I keep hens", "I keep hens on a farm"),
+        ("I don't eat eggs", "I eat eggs"),
+        ("I eat eggs", "I never eat eggs"),
+        ("I take 15 mg of zinc", "I take zinc"),
+        ("I take 15 mg of zinc", "I take 50 mg of zinc"),
+        ("My aunt lives in Pisa", "I live in Pisa"),
+        ("I prefer rain to snow", "I prefer snow to rain"),
+    ],
+)
+def test_an_unfaithful_one_gives_way_to_the_users_words(text, restated):
+    assert kept(text, restating(restated)) == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "llm", "reason"),
+    [
+        ("Should I move to Peru?", answering("my life"), "asked"),
+        ("Should I move to Peru?", restating("I should move to Peru"), "asked"),
+        ("If I had a garden I would keep hens.", answering("my life"), "supposition"),
+        ("Wenn ich reich wäre, würde ich reisen.", answering("my life"), "supposition"),
+        ("Imagine I'm tall, and I play in the NBA.", answering("my life"), "supposition"),
+        ('"I am the walrus."', answering("my life"), "quoting"),
+        ("> I resign today.", answering("my life"), "quoting"),
+        ("Fix the spelling: I am a docter.", answering("edit", "my life"), "quoting"),
+        ("Shorten this: I am a docter.", answering("world", "my life"), "quoting"),
+        ("Maybe I'll learn Thai.", answering("my life"), "low confidence"),
+        ("The train is late.", answering("my health"), "low confidence"),
+        ("Поезд опаздывает.", restating("The train is late"), "low confidence"),
+        ("Make it shorter.", answering("style"), "low confidence"),
+        ("My PIN is [password].", knowing(), "secret"),
+    ],
+)
+def test_junk_is_refused_with_a_reason_whatever_the_model_says(text, llm, reason):
+    [fact] = extract_facts(said(text), [], llm)
+    assert reason in fact.rejected
+
+
+@pytest.mark.parametrize(
+    ("text", "fact"),
+    [
+        ("I faint if I skip lunch.", "I faint if I skip lunch"),
+        ("I nurse but might quit.", "I nurse but might quit"),
+        ("oh I row lol", "I row"),
+        ("Quick update: I got a promotion.", "I got a promotion"),
+        ("Can you remember that I'm deaf?", "I'm deaf"),
+        ("Don't forget that I'm deaf.", "I'm deaf"),
+        ("I sing and my PIN is [password].", "I sing"),
+        ("Forget that I smoke. I row.", "I row"),
+        ("```\nI am code\n```\nI row.", "I row"),
+    ],
+)
+def test_the_checks_spare_true_facts(text, fact):
+    assert kept(text, knowing()) == [fact]
+
+
+@pytest.mark.parametrize(
+    ("text", "labels", "facts"),
+    [
+        ("My shoe size is 44.", ["world"], ["My shoe size is 44"]),
+        ("My train is late.", ["world"], []),
+        ("Never use jargon.", ["request"], ["Never use jargon"]),
+        ("Use big type, since I'm half blind.", ["request", "pretend"], ["I'm half blind"]),
+        ("Be my squire, since I'm a knight.", ["pretend", "pretend"], []),
+    ],
+)
+def test_a_dismissal_that_the_grammar_contradicts_is_overruled(text, labels, facts):
+    assert kept(text, answering(*labels)) == facts
+
+
+def test_a_short_answer_is_read_with_the_question_but_not_the_assistants_guesses():
+    earlier = [said("You must be rich. Where do you work?", "assistant")]
+    assert kept("At Fiat.", restating("I work at Fiat"), earlier) == ["I work at Fiat"]
+    assert kept("At Fiat.", restating("I am rich at Fiat"), earlier) == ["At Fiat (asked: Where do you work?)"]
+
+
+def test_a_pronoun_is_read_with_the_users_last_sentence():
+    earlier = [said("My niece is visiting."), said("How nice.", "assistant")]
+    assert kept("She is 12.", restating("My niece is 12"), earlier) == ["My niece is 12"]
+
+
+@pytest.mark.parametrize("text", ["", " \n", "\0", "\ud800", "👍", "Hello!", "Спасибо!", "What is a quasar?"])
+def test_a_message_with_nothing_in_it_costs_no_call(text):
+    llm = knowing()
+    assert extract_facts(said(text), [], llm) == []
+    assert llm.calls == []
+
+
+def test_a_long_message_takes_one_bounded_call_and_says_what_was_left():
+    llm = knowing()
+    filler = " ".join(f"Row {n} failed to load." for n in range(400))
+    *facts, notice = extract_facts(said(f"{filler} I am dyslexic. {filler}"), [], llm)
+    [(_, question)] = llm.calls
+    assert len(question) < 1.1 * MAX_BYTES
+    assert [fact.text for fact in facts] == ["I am dyslexic"]
+    assert "too long" in notice.rejected
+
+
+@pytest.mark.parametrize("answer", ["banana", None, 7, {"label": "my life", "facts": [1]}, {"facts": ["I row"]}])
+def test_an_answer_in_another_form_is_a_failure(answer):
+    with pytest.raises(ModelError):
+        extract_facts(said("I row."), [], answering(answer))
+
+
+WORDS = [
+    "I",
+    "my",
+    "not",
+    "and",
+    "if",
+    "forget",
+    "remember",
+    "я",
+    "我",
+    "may",
+    "3",
+    ",",
+    ".",
+    "?",
+    ":",
+    '"',
+    "\n",
+    "```",
+]
+TEXTS = st.lists(st.sampled_from(WORDS) | st.text(max_size=5), max_size=15).map(" ".join)
+
+
+@given(TEXTS)
+def test_clauses_are_stretches_of_the_text_in_order(text):
+    done = 0
+    for clause in all_clauses(text):
+        assert clause.start >= done
+        assert text[clause.start : (done := clause.end)] == clause.text
+
+
+@given(TEXTS)
+def test_no_message_crashes_extraction_or_gives_an_empty_fact(text):
+    assert all(fact.strip() for fact in kept(text, knowing()))
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("I ran today", "2024-05-15"),
+        ("I fly tomorrow", "2024-05-16"),
+        ("I quit two weeks ago", "2024-05-01"),
+        ("I moved last week", "2024-05-08"),
+        ("I start in 3 days", "2024-05-18"),
+        ("I fell last Friday", "2024-05-10"),
+        ("I leave next Monday", "2024-05-20"),
+        ("I married on 3 June 2019", "2019-06-03"),
+        ("My exam is on June 3rd", "2024-06-03"),
+        ("I joined on 2021-02-03", "2021-02-03"),
+        ("Позавчера я упал", "2024-05-13"),
+        ("Ich bin vor drei Tagen umgezogen", "2024-05-12"),
+        ("Ayer me casé", "2024-05-14"),
+        ("我昨天搬家了", "2024-05-14"),
+        ("I am 34 years old", None),
+        ("I may take 10 mg now", None),
+        ("I have lived here for three years", None),
+        ("I can run a marathon in 4 hours", None),
+        ("I swim on Friday", None),
+        ("My number is 555-0134", None),
+        ("I left 99999 years ago", None),
+    ],
+)
+def test_dates_are_read_against_the_day_of_saying(text, day):
+    found = happened_at(text, WEDNESDAY)
+    assert (found and found.date().isoformat()) == day
+
+
+def test_yesterday_is_the_speakers_yesterday():
+    auckland = timezone(timedelta(hours=12))
+    assert happened_at("I fell yesterday", WEDNESDAY.astimezone(auckland)) == datetime(2024, 5, 15, tzinfo=auckland)

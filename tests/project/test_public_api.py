@@ -1,0 +1,81 @@
+"""Everything in public_api.txt is promised to keep working. Add lines to it; never change or remove one."""
+
+import inspect
+import os
+from dataclasses import MISSING, fields, is_dataclass
+from pathlib import Path
+
+import typer.main
+
+import threadkeep
+import threadkeep.middleware
+import threadkeep.testing
+from threadkeep.cli.app import app
+from threadkeep.graph.app.settings import Settings
+from threadkeep.graph.options import MemoryOptions
+from threadkeep.graph.ready_nodes import MemoryNodes
+from threadkeep.memory_store.documents.library import Documents, Indexed
+from threadkeep.memory_store.records import Forgotten
+from threadkeep.memory_store.transfer.copying import Imported
+from threadkeep.nodes.report import Report
+
+RECORD = Path(__file__).parents[1] / "public_api.txt"
+RETURNED = [Documents, Forgotten, Imported, Indexed, MemoryNodes, MemoryOptions, Report]
+MADE_BY_CALLERS = ("ShortTermMemory", "MemoryMiddleware")
+
+
+def parameters(name, function):
+    yield f"{name}()"
+    listed = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    for position, p in enumerate(listed):
+        how = position if p.kind is p.POSITIONAL_OR_KEYWORD else p.kind.description
+        is_required = p.default is p.empty and p.kind is not p.VAR_KEYWORD
+        yield f"{name}({p.name}) {how}" + ", required" * is_required
+
+
+def members(name, thing):
+    if inspect.isfunction(thing):
+        yield from parameters(name, thing)
+        return
+    yield name
+    if is_dataclass(thing):
+        for field in fields(thing):
+            yield f"{name}.{field.name}" + ", required" * (field.default is field.default_factory is MISSING)
+    elif issubclass(thing, dict) or name == "ScriptedModel":
+        yield from (f"{name}.{key}" for key in thing.__annotations__ if key not in ("memory_run", "memory_thread"))
+    elif name != "MemoryMiddleware":
+        for attribute in (attribute for attribute in vars(thing) if not attribute.startswith("_")):
+            member = getattr(thing, attribute)
+            yield from parameters(f"{name}.{attribute}", member) if callable(member) else [f"{name}.{attribute}"]
+    if name in MADE_BY_CALLERS:
+        yield from parameters(name, thing.__init__)
+
+
+def flags(name, command):
+    yield name
+    for parameter in command.params:
+        is_argument = parameter.param_type_name == "argument"
+        for flag in [parameter.name.upper()] if is_argument else parameter.opts + parameter.secondary_opts:
+            yield f"{name} {flag}" + ", required" * parameter.required
+    for word, subcommand in getattr(command, "commands", {}).items():
+        yield from flags(f"{name} {word}", subcommand)
+
+
+def public_api():
+    for module in (threadkeep, threadkeep.middleware, threadkeep.testing):
+        for name in module.__all__:
+            yield from members(name, getattr(module, name))
+    for thing in RETURNED:
+        yield from members(thing.__name__, thing)
+    yield from flags("threadkeep", typer.main.get_command(app))
+    yield from (f"${field.alias}" for field in Settings.model_fields.values())
+
+
+def test_the_public_api_is_as_recorded():
+    """UPDATE_SNAPSHOTS=1 adds what is new."""
+    found, recorded = set(public_api()), set(RECORD.read_text().splitlines())
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        recorded |= found
+        RECORD.write_text("".join(f"{line}\n" for line in sorted(recorded)))
+    assert sorted(recorded - found) == [], "these would break"
+    assert sorted(found - recorded) == [], "these would become public for good"

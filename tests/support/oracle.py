@@ -1,0 +1,97 @@
+"""A memory model that gives right answers, so that tests need not know the wire format."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from pydantic import Field
+
+from threadkeep.memory_store.text.languages import language_of, words
+from threadkeep.nodes import dedupe_store, extract_facts
+from threadkeep.nodes.facts import forget_target
+
+LABELS = {kind: label for label, kind in extract_facts.KINDS.items()}
+PROMPTS = {
+    prompt.instructions: prompt.name for prompt in (extract_facts.PROMPT, dedupe_store.PROMPT, forget_target.PROMPT)
+}
+
+
+def knowing(
+    facts: Mapping[str, str | Sequence[str] | None] | None = None,
+    *,
+    kinds: Mapping[str, str] | None = None,
+    replaces: Sequence[tuple[str, str]] = (),
+    same: Sequence[tuple[str, str]] = (),
+    forgets: Mapping[str, str] | None = None,
+) -> "Oracle":
+    """By default each first-person statement is a fact, in its own words less the full stop, and none replaces another.
+
+    Every text below is matched as a part of the clause, fact or request, ignoring case and punctuation.
+
+    facts     clause -> the fact or facts that it states, or None if it states none
+    kinds     clause -> the kind of its facts ("profile" otherwise)
+    replaces  (old, new) pairs of facts that cannot both be current
+    same      (old, new) pairs of facts that say the same
+    forgets   request -> the fact that it means, where the two share no words
+    """
+    return Oracle(facts=facts or {}, kinds=kinds or {}, replaces=replaces, same=same, forgets=forgets or {})
+
+
+def is_memory_call(messages) -> bool:
+    return messages[0].text in PROMPTS
+
+
+class Oracle(BaseChatModel):
+    facts: Mapping = Field(default_factory=dict)
+    kinds: Mapping = Field(default_factory=dict)
+    replaces: Sequence = ()
+    same: Sequence = ()
+    forgets: Mapping = Field(default_factory=dict)
+    calls: list = Field(default_factory=list)
+    """(name of the prompt, question) for each memory call."""
+
+    def respond(self, messages) -> str:
+        """The answer to a memory call, and "Noted." to anything else."""
+        if not is_memory_call(messages):
+            return "Noted."
+        name, question = PROMPTS[messages[0].text], messages[-1].text
+        self.calls.append((name, question))
+        answer = {"extract_facts": self._label, "dedupe": self._compare, "forget": self._choose}[name]
+        items = re.findall(r"^(\d+)\. (.*)$", question, re.MULTILINE)
+        return json.dumps({number: answer(item, question) for number, item in items}, ensure_ascii=False)
+
+    def _label(self, line, _question):
+        label = next((LABELS[kind] for part, kind in self.kinds.items() if _within(part, line)), None)
+        for part, facts in self.facts.items():
+            if _within(part, line):
+                facts = [facts] if isinstance(facts, str) else facts
+                return {"label": label or "my life", "facts": list(facts)} if facts else "reaction"
+        return label or ("my life" if language_of(line).is_personal(line) and not line.endswith("?") else "reaction")
+
+    def _compare(self, pair, _question):
+        return {"old": "other", "new": "other", "label": self._relation(pair)}
+
+    def _relation(self, pair):
+        old, new = re.fullmatch(r'Old: "(.*)" New: "(.*)"', pair).groups()
+        for relation, pairs in (("changed", self.replaces), ("same", self.same)):
+            if any((_within(a, old) and _within(b, new)) or (_within(b, old) and _within(a, new)) for a, b in pairs):
+                return relation
+        return "same" if words(old) == words(new) else "both"
+
+    def _choose(self, fact, question):
+        request = question.splitlines()[0]
+        return "erase" if any(_within(r, request) and _within(f, fact) for r, f in self.forgets.items()) else "keep"
+
+    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(self.respond(messages)))])
+
+    @property
+    def _llm_type(self):
+        return "oracle"
+
+
+def _within(part, text):
+    return f" {' '.join(words(part))} " in f" {' '.join(words(text))} "
