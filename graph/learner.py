@@ -18,9 +18,9 @@ from threadkeep.graph.run import Run
 from threadkeep.memory_store import pending
 from threadkeep.memory_store.facts import learn_from
 from threadkeep.memory_store.lease import deciding
-from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
+from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.memory import Memory
-from threadkeep.memory_store.messages import index_stragglers, stretch
+from threadkeep.memory_store.messages import index_stragglers, messages_between
 from threadkeep.memory_store.records import Candidate, Decision, Learned, Message
 from threadkeep.memory_store.summaries import advance_summary
 from threadkeep.nodes.assemble_prompt import quoted
@@ -73,22 +73,24 @@ class Learner:
             return
         # Older messages first, so that what was said in the same instant keeps its order.
         with tolerating(run.report, "catch_up"):
-            index_stragglers(run.shelf)
-            self._catch_up(run, pending.due(run.shelf))
+            index_stragglers(run.records)
+            self._catch_up(run, pending.due(run.records))
         try:
-            with deciding(run.shelf):
+            with deciding(run.records):
                 decisions = self._deduped(run.candidates, run.memory, run.report)
-                _report_learned(run.report, learn_from(run.shelf, run.message, decisions))
+                _report_learned(run.report, learn_from(run.records, run.message, decisions))
         except Exception as error:  # noqa: BLE001
             self._failed(run, "dedupe_store", error)
 
     def forget(self, run: Run, message: Message) -> list[str]:
         """Carry out a request to forget, if the message is one. Returns what the model must be told."""
-        earlier = stretch(run.shelf, message.thread_id, message.position - EARLIER_MESSAGES, message.position)
+        earlier = messages_between(
+            run.records, message.thread_id, message.position - EARLIER_MESSAGES, message.position
+        )
         ask = partial(self._call, "forget", run.report, lambda: forget_request(message, earlier, run.memory, self.llm))
         request = ask()
         # The fact may be in a message that is still waiting to be read.
-        if request and request.unclear and self._catch_up(run, run.shelf.all(Message, status="pending")[::-1]):
+        if request and request.unclear and self._catch_up(run, run.records.all(Message, status="pending")[::-1]):
             request = ask()
         if request is None:
             return []
@@ -112,18 +114,22 @@ class Learner:
     def _summarize(self, run: Run, report: Report) -> None:
         with tolerating(report, "summary"):
             old, budget = run.summary, budget_for(self.limits, self.llm)
-            messages = stretch(run.shelf, run.thread_id, old.covers, min(run.window_start, old.covers + 3 * BATCH))
+            messages = messages_between(
+                run.records, run.thread_id, old.covers, min(run.window_start, old.covers + 3 * BATCH)
+            )
             call = partial(summarize, old.text, messages, self.llm, budget, self.limits.count_tokens)
-            advance_summary(run.shelf, old, *self._call("summarize", report, call))
+            advance_summary(run.records, old, *self._call("summarize", report, call))
 
     def _catch_up(self, run: Run, waiting: Sequence[Message]) -> bool:
         others = [message for message in waiting if not run.message or message.key != run.message.key][:CATCH_UP]
         for message in others:
-            _report_learned(run.report, pending.attempt(run.shelf, message, partial(self.decide, report=run.report)))
+            _report_learned(run.report, pending.attempt(run.records, message, partial(self.decide, report=run.report)))
         return bool(others)
 
     def _extracted(self, message: Message, memory: LongTermMemory, report: Report) -> list[Candidate]:
-        earlier = stretch(shelf_of(memory), message.thread_id, message.position - EARLIER_MESSAGES, message.position)
+        earlier = messages_between(
+            records_of(memory), message.thread_id, message.position - EARLIER_MESSAGES, message.position
+        )
         proposed = self._call("extract", report, lambda: list(self.extract(message, earlier, self.llm)))
         _report_rejected(report, proposed)
         return [c if c.quote else replace(c, quote=message.text) for c in proposed if not c.rejected]
@@ -147,7 +153,7 @@ class Learner:
         note_failure(run.report, step, error)
         run.report["pending"] = True
         with tolerating(run.report, "store"):
-            pending.record_failure(run.shelf, run.message, error)
+            pending.record_failure(run.records, run.message, error)
 
 
 def _report_learned(report: Report, learned: Learned) -> None:

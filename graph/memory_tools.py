@@ -11,7 +11,7 @@ from threadkeep.graph.identity import Request, read_request
 from threadkeep.graph.steps import RUN
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.short_term import last_user_message
-from threadkeep.memory_store.text.languages import akin, language_of, numbers
+from threadkeep.memory_store.text.languages import language_of, numbers, same_root
 from threadkeep.nodes.assemble_prompt import quoted
 from threadkeep.nodes.report import fact_entry
 from threadkeep.nodes.tool_calls.policy import guard_tool
@@ -75,4 +75,6 @@ def _is_in_their_words(fact: str, message: str) -> bool:
     language = language_of(message)
     said = language.content(message)
     claimed = [stem for stem in language.content(fact) if stem != "user"]
-    return bool(claimed) and numbers(fact) <= numbers(message) and all(any(akin(a, b) for b in said) for a in claimed)
+    return (
+        bool(claimed) and numbers(fact) <= numbers(message) and all(any(same_root(a, b) for b in said) for a in claimed)
+    )

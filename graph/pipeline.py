@@ -10,7 +10,7 @@ from threadkeep.graph.identity import UNNAMED, user_tag
 from threadkeep.graph.learner import FORGETTING_FAILED, Learner
 from threadkeep.graph.run import Run
 from threadkeep.memory_store.checks import clean
-from threadkeep.memory_store.messages import append, keep_stats, stretch, to_records
+from threadkeep.memory_store.messages import append, keep_stats, messages_between, to_records
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.removal.blanking import blank
 from threadkeep.memory_store.short_term import last_user_message, this_turn, unanswered
@@ -110,15 +110,15 @@ class Pipeline:
         if run.reply_kept or not run.message or not isinstance(reply, AIMessage):
             return
         run.reply_kept = True
-        with tolerating(run.report, "store"), run.shelf.lock:
-            if not run.shelf.get(Message, [run.message.key]):
+        with tolerating(run.report, "store"), run.records.lock:
+            if not run.records.get(Message, [run.message.key]):
                 return  # the user was erased while the model wrote
             records = to_records([reply], run.thread_id, run.request.now, extract=False)
             if run.forgotten:
                 records = [
                     replace(m, text=blank(m.text, run.forgotten, [], nearby=True), blanked=True) for m in records
                 ]
-            append(run.shelf, records, even_unindexed=True)
+            append(run.records, records, even_unindexed=True)
 
     def extract(self, run: Run, thread: Sequence[AnyMessage]) -> None:
         if reply := next((message for message in reversed(this_turn(thread)) if message.type == "ai"), None):
@@ -141,7 +141,7 @@ class Pipeline:
         if run.message:
             run.report["pending"] |= self.background
             with tolerating(run.report, "store"):
-                keep_stats(run.shelf, run.message, stats_of(run.report))
+                keep_stats(run.records, run.message, stats_of(run.report))
             self.learner.memory._wake(run.request.user_id)
 
     def _keep_new(self, run: Run, new: Sequence[AnyMessage], question: HumanMessage | None) -> None:
@@ -151,17 +151,17 @@ class Pipeline:
         records = history + to_records(asked, run.thread_id, request.now, extract=True, metadata=request.metadata)
         if records and not request.incognito:
             with tolerating(run.report, "store"):
-                stored = append(run.shelf, records, even_unindexed=True)
+                stored = append(run.records, records, even_unindexed=True)
                 run.message = next((m for m in stored if question and m.id == question.id), None)
 
     def _unstored(self, run: Run, question: HumanMessage) -> Message:
         """Placed past the end of its thread, so that "forget that" cannot take an older message for the last one."""
         [message] = to_records([question], run.thread_id, run.request.now, extract=False)
-        return replace(message, position=run.shelf.count(Message, thread_id=run.thread_id) + BATCH)
+        return replace(message, position=run.records.count(Message, thread_id=run.thread_id) + BATCH)
 
     def _read_thread(self, run: Run, thread: Sequence[AnyMessage], trimmed: bool) -> None:
         """Bring in what the store knows of this thread: what was removed from it, and what came before the window."""
-        run.copies = window.look_up(thread, run.shelf, run.thread_id, self.learner.limits.window)
+        run.copies = window.look_up(thread, run.records, run.thread_id, self.learner.limits.window)
         if run.forgotten:
             run.copies = window.with_unstored_blanked(run.copies, thread, run.forgotten)
         question = last_user_message(thread)
@@ -171,9 +171,9 @@ class Pipeline:
         positions = [run.copies.stored[m.id].position for m in shown if m.id in run.copies.stored]
         unsummarized: list[Message] = []
         if positions and (trimmed or len(shown) < len(thread)):
-            run.summary, run.window_start = read_summary(run.shelf, run.thread_id), min(positions)
+            run.summary, run.window_start = read_summary(run.records, run.thread_id), min(positions)
             since = max(run.summary.covers, run.window_start - 3 * BATCH)
-            unsummarized = stretch(run.shelf, run.thread_id, since, run.window_start)
+            unsummarized = messages_between(run.records, run.thread_id, since, run.window_start)
             shown = self._window(run, thread)
         text = run.message.text if run.message and run.message.blanked else run.turn.text
         run.turn = replace(run.turn, text=text, window=shown, summary=run.summary.text, unsummarized=unsummarized)

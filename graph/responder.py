@@ -60,7 +60,7 @@ class Responder:
         pinned: list[Fact] = []
         if request.mode != "off":
             with suppress(StoreError):  # the recall step will report it
-                pinned = [fact for fact in run.shelf.all(Fact, tags="essential", status="current") if fact.pinned]
+                pinned = [fact for fact in run.records.all(Fact, tags="essential", status="current") if fact.pinned]
         certain = self.tools.values() if request.allowed_tools is None and not self.allow_tools else []
         turn = Turn(
             user_id=request.user_id,
@@ -109,7 +109,7 @@ class Responder:
         round = ToolRound(
             allowed=self._allowed(run),
             limits=self.pipeline.learner.limits,
-            shelf=run.shelf,
+            records=run.records,
             thread_id=run.thread_id,
             message=run.message,
             now=run.request.now,

@@ -8,7 +8,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage
 
 from threadkeep.graph.identity import Request
-from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
+from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.records import Candidate, Message
 from threadkeep.memory_store.summaries import Summary
 from threadkeep.nodes.limits import Limits, budget_for
@@ -35,7 +35,7 @@ class Run:
         self.request, self.thread_id, self.memory, self.llm = request, thread_id, memory, llm
         self.budget = budget_for(limits, llm)
         self.count = cache(limits.count_tokens)
-        self.shelf = shelf_of(memory)
+        self.records = records_of(memory)
         self.stop = stop or threading.Event()
         self.report = empty_report()
         self.report["tokens"]["budget"] = self.budget

@@ -137,7 +137,7 @@ class Steps:
     def _removals_applied(self, run: Run, messages: Sequence[AnyMessage]) -> list[Any]:
         copies, limits = run.copies, self.pipeline.learner.limits
         if limits.keep_transcript and len(messages) > limits.window and not run.report["failed"]:
-            copies = replace(copies, blanked={**window.blanked_in(run.shelf, run.thread_id), **copies.blanked})
+            copies = replace(copies, blanked={**window.blanked_in(run.records, run.thread_id), **copies.blanked})
         unchanged = set(map(id, messages))
         rewritten = [message for message in window.without_removed(messages, copies) if id(message) not in unchanged]
         return [*rewritten, *(RemoveMessage(message_id) for message_id in copies.erased if message_id)]

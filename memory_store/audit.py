@@ -8,7 +8,7 @@ from typing import Any
 
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.records import Message, Note
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 AUDIT = "audit"
 AUDIT_DETAILS = ("args", "detail")
@@ -20,7 +20,7 @@ MAX_DETAIL_CHARS = 2_000
 class CallLog:
     """The entries for one tool call: at most one for each event."""
 
-    shelf: Shelf
+    records: UserRecords
     thread_id: str
     key: str
     tool: str
@@ -28,36 +28,36 @@ class CallLog:
     args: Mapping[str, Any]
     message: Message | None
     """The user's message that led to the call. If it goes, they were erased, and nothing more is written."""
-    discreet: bool
+    omit_words: bool
     """Record that things happened, but not with what words."""
 
     def find(self, *events: str) -> Note | None:
         """The entry for the first of these events that happened."""
-        notes = self.shelf.get(Note, (f"{self.key}:{event}" for event in events))
+        notes = self.records.get(Note, (f"{self.key}:{event}" for event in events))
         return next((notes[key] for event in events if (key := f"{self.key}:{event}") in notes), None)
 
     def record(self, event: str, detail: str = "", **more: str) -> Note:
         """An event that is already there keeps its first entry."""
         data = {"event": event, "tool": self.tool, "risk": self.risk, "idempotency_key": self.key, **more}
-        if not self.discreet:
+        if not self.omit_words:
             details = {"args": json.dumps(self.args, ensure_ascii=False, default=str), "detail": detail}
-            data |= {name: self.shelf.masked(clean(text[:MAX_DETAIL_CHARS])) for name, text in details.items()}
-        with self.shelf.lock:
+            data |= {name: self.records.masked(clean(text[:MAX_DETAIL_CHARS])) for name, text in details.items()}
+        with self.records.lock:
             if note := self.find(event):
                 return note
             note = Note(
                 key=f"{self.key}:{event}", topic=AUDIT, thread_id=self.thread_id, at=datetime.now(UTC), data=data
             )
-            if not self.message or self.shelf.get(Message, [self.message.key]):
-                self.shelf.put_unindexed([note])
+            if not self.message or self.records.get(Message, [self.message.key]):
+                self.records.put_unindexed([note])
             return note
 
     def pause(self) -> None:
         """The tool has itself asked the user something, and must be entered again with the answer."""
         if started := self.find("started"):
             self.record("paused")
-            self.shelf.remove([started])
+            self.records.remove([started])
 
 
-def entries(shelf: Shelf) -> list[dict[str, Any]]:
-    return [{"at": n.at.isoformat(), "thread_id": n.thread_id, **n.data} for n in shelf.all(Note, status=AUDIT)]
+def entries(records: UserRecords) -> list[dict[str, Any]]:
+    return [{"at": n.at.isoformat(), "thread_id": n.thread_id, **n.data} for n in records.all(Note, status=AUDIT)]

@@ -19,7 +19,7 @@ from threadkeep.memory_store.qdrant.collection import talking_to
 from threadkeep.memory_store.qdrant.filters import of_user
 from threadkeep.memory_store.qdrant.payloads import point_id, to_payload
 from threadkeep.memory_store.records import Note
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
 
@@ -32,24 +32,24 @@ _DECIDERS = NamedLocks(threading.Lock)
 
 
 @contextmanager
-def deciding(shelf: Shelf) -> Iterator[None]:
-    alone = shelf.collection.embedded  # no other process can have the folder
-    lock = _DECIDERS[id(shelf.collection.client), shelf.user_id]
-    with lock, nullcontext() if alone else _leased(shelf):
+def deciding(records: UserRecords) -> Iterator[None]:
+    alone = records.collection.embedded  # no other process can have the folder
+    lock = _DECIDERS[id(records.collection.client), records.user_id]
+    with lock, nullcontext() if alone else _leased(records):
         yield
 
 
 @contextmanager
-def _leased(shelf: Shelf) -> Iterator[None]:
+def _leased(records: UserRecords) -> Iterator[None]:
     """The lease is a note whose time is its expiry, taken by a write that is conditional on that time."""
     holder, deadline = uuid4().hex, time.monotonic() + WAIT_SECONDS
-    ours = of_user(shelf.user_id, record="note", thread_id=holder)
+    ours = of_user(records.user_id, record="note", thread_id=holder)
     while True:
-        _write(shelf, holder, of_user(shelf.user_id, between=(None, datetime.now(UTC))), models.UpdateMode.UPSERT)
-        if shelf.collection.count(ours):
+        _write(records, holder, of_user(records.user_id, between=(None, datetime.now(UTC))), models.UpdateMode.UPSERT)
+        if records.collection.count(ours):
             break
         if time.monotonic() > deadline:
-            raise StoreError(f"Another worker has been busy with user {shelf.user_id!r} for too long.")
+            raise StoreError(f"Another worker has been busy with user {records.user_id!r} for too long.")
         time.sleep(0.1)
 
     released = threading.Event()
@@ -57,26 +57,26 @@ def _leased(shelf: Shelf) -> Iterator[None]:
     def renew() -> None:
         while not released.wait(LEASE_SECONDS / 3):
             try:
-                _write(shelf, holder, ours, models.UpdateMode.UPDATE_ONLY)
+                _write(records, holder, ours, models.UpdateMode.UPDATE_ONLY)
             except StoreError as error:
-                log.warning("could not renew the lease on user %r: %s", shelf.user_id, error)
+                log.warning("could not renew the lease on user %r: %s", records.user_id, error)
 
     threading.Thread(target=renew, name="threadkeep-lease", daemon=True).start()
     try:
         yield
     finally:
         released.set()
-        shelf.collection.delete(ours)
+        records.collection.delete(ours)
 
 
-def _write(shelf: Shelf, holder: str, only_if: models.Filter, mode: models.UpdateMode) -> None:
+def _write(records: UserRecords, holder: str, only_if: models.Filter, mode: models.UpdateMode) -> None:
     note = Note(key=LEASE, topic=LEASE, thread_id=holder, at=datetime.now(UTC) + timedelta(seconds=LEASE_SECONDS))
     point = models.PointStruct(
-        id=point_id(shelf.user_id, Note, LEASE), vector={}, payload=to_payload(shelf.user_id, note)
+        id=point_id(records.user_id, Note, LEASE), vector={}, payload=to_payload(records.user_id, note)
     )
-    with talking_to(shelf.collection.client) as client:
+    with talking_to(records.collection.client) as client:
         client.upsert(
-            shelf.collection.name,
+            records.collection.name,
             [point],
             update_filter=only_if,
             update_mode=mode,

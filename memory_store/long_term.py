@@ -25,10 +25,11 @@ from threadkeep.memory_store.messages import append, to_records
 from threadkeep.memory_store.qdrant.collection import Progress
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Forgotten, Kind, Message
 from threadkeep.memory_store.removal import forgetting
+from threadkeep.memory_store.removal.erasing import Eraser
 from threadkeep.memory_store.retriever import MemoryRetriever
 from threadkeep.memory_store.search import queries
 from threadkeep.memory_store.transfer import copying
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
 
@@ -36,16 +37,16 @@ log = logging.getLogger(__name__)
 class LongTermMemory:
     """One user's facts and messages. Get it from `Memory.user`; nothing on it can reach another user."""
 
-    def __init__(self, shelf: Shelf, eraser: forgetting.Eraser, on_pending: Callable[[str], None]) -> None:
-        self._shelf, self._eraser, self._on_pending = shelf, eraser, on_pending
+    def __init__(self, records: UserRecords, eraser: Eraser, on_pending: Callable[[str], None]) -> None:
+        self._records, self._eraser, self._on_pending = records, eraser, on_pending
 
     @property
     def user_id(self) -> str:
-        return self._shelf.user_id
+        return self._records.user_id
 
     @property
     def embeddings(self) -> Embeddings:
-        return self._shelf.collection.embedder
+        return self._records.collection.embedder
 
     def store(
         self,
@@ -59,49 +60,49 @@ class LongTermMemory:
         replaces: str | None = None,
     ) -> str:
         """Keep a fact as given, with no model call, and return its id. The same words again only raise `mentions`."""
-        text, metadata = facts.checked_fact(self._shelf, text), checked_metadata(metadata)
+        text, metadata = facts.checked_fact(self._records, text), checked_metadata(metadata)
         thread_id = None if thread_id is None else checked_id(thread_id, "thread id")
         candidate = Candidate(text, quote=text, kind=kind or self._kind_of(text))
-        said = facts.to_fact(self._shelf, candidate, checked_time(at))
+        said = facts.to_fact(self._records, candidate, checked_time(at))
         said = replace(said, pinned=pinned, thread_id=thread_id, metadata=metadata)
-        rivals = () if replaces is None else (facts.require(self._shelf, replaces).id,)
-        learned = facts.write(self._shelf, said, Decision(candidate, replaces=rivals))
+        rivals = () if replaces is None else (facts.require(self._records, replaces).id,)
+        learned = facts.write(self._records, said, Decision(candidate, replaces=rivals))
         return (learned.stored or learned.repeated or learned.replaced)[0].id
 
     def query(self, text: str, top_k: int = 5, *, include_replaced: bool = False) -> list[Fact]:
         """The facts that best match, best first. `score` is a cosine similarity."""
         text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
-        found = queries.search_facts(self._shelf, text, top_k, include_replaced) if text.strip() else []
+        found = queries.search_facts(self._records, text, top_k, include_replaced) if text.strip() else []
         self._log_search("facts", text, [fact.id for fact in found])
         return found
 
     def facts(self) -> list[Fact]:
         """All current facts, oldest first."""
-        return self._shelf.all(Fact, status="current")
+        return self._records.all(Fact, status="current")
 
     def history(self) -> list[Fact]:
         """All replaced facts, oldest first, each with `replaced_at` and `replaced_by`."""
-        return self._shelf.all(Fact, status="replaced")
+        return self._records.all(Fact, status="replaced")
 
     def edit(self, fact_id: str, text: str) -> Fact:
         """Reword a fact. It keeps its id, and the old wording joins the history."""
-        text = facts.checked_fact(self._shelf, text)
-        return facts.edit(self._shelf, fact_id, text, self._kind_of(text), checked_time(None))
+        text = facts.checked_fact(self._records, text)
+        return facts.edit(self._records, fact_id, text, self._kind_of(text), checked_time(None))
 
     def pin(self, fact_id: str, pinned: bool = True) -> Fact:
         """A pinned fact is in every prompt, and no later message replaces it."""
-        with self._shelf.lock:
-            fact = replace(facts.require(self._shelf, fact_id), pinned=pinned)
-            self._shelf.add([fact])
+        with self._records.lock:
+            fact = replace(facts.require(self._records, fact_id), pinned=pinned)
+            self._records.add([fact])
         return fact
 
     def restore(self, fact_id: str, *, keep_both: bool = False) -> Fact:
         """Make a replaced fact current again. The one that took its place joins the history, unless `keep_both`."""
-        return facts.restore(self._shelf, fact_id, checked_time(None), keep_both=keep_both)
+        return facts.restore(self._records, fact_id, checked_time(None), keep_both=keep_both)
 
     def forget(self, fact_id: str) -> Forgotten:
         """Remove a fact and its history, and blank the sentences that state it in stored messages."""
-        return forgetting.forget(self._shelf, [facts.require(self._shelf, fact_id).id])
+        return forgetting.forget(self._records, [facts.require(self._records, fact_id).id])
 
     def add_messages(
         self,
@@ -113,7 +114,7 @@ class LongTermMemory:
         """Make messages searchable, with no model call, and return their ids. `extract` also queues them for facts."""
         listed = convert_to_messages([messages] if isinstance(messages, str) else messages)
         records = to_records(listed, checked_id(thread_id, "thread id"), checked_time(at), extract=extract)
-        stored = append(self._shelf, records)
+        stored = append(self._records, records)
         if extract:
             self._on_pending(self.user_id)
         return [message.id for message in stored]
@@ -121,23 +122,23 @@ class LongTermMemory:
     def search_messages(self, text: str, top_k: int = 10, *, now: datetime | None = None) -> list[Message]:
         """The messages that best match, best first. Words such as "yesterday" are read against `now`."""
         text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
-        found = queries.search_messages(self._shelf, text, top_k, checked_time(now)) if text.strip() else []
+        found = queries.search_messages(self._records, text, top_k, checked_time(now)) if text.strip() else []
         self._log_search("messages", text, [message.key for message in found])
         return found
 
     def messages(self, thread_id: str | None = None) -> list[Message]:
         """All stored messages, or one thread's, oldest first."""
-        return self._shelf.all(
+        return self._records.all(
             Message, **({} if thread_id is None else {"thread_id": checked_id(thread_id, "thread id")})
         )
 
     def backlog(self) -> list[Message]:
         """The messages whose `extraction` is pending or has failed."""
-        return pending.backlog(self._shelf)
+        return pending.backlog(self._records)
 
     def audit_log(self) -> list[dict[str, Any]]:
         """Every decision on a tool call made for this user, oldest first."""
-        return audit.entries(self._shelf)
+        return audit.entries(self._records)
 
     def as_retriever(self, top_k: int = 5, *, include_messages: bool = False) -> BaseRetriever:
         """A LangChain retriever of this user's facts, followed by their messages if asked."""
@@ -145,28 +146,28 @@ class LongTermMemory:
 
     def export(self) -> dict[str, Any]:
         """Everything held on this user, as JSON-ready data."""
-        return copying.export(self._shelf)
+        return copying.export(self._records)
 
     def import_from(
         self, source: Mapping[str, Any] | str | Path, *, extract: bool = False, progress: Progress | None = None
     ) -> copying.Imported:
         """Add an export, or a file of facts or chats. It is all checked first, and a second time adds nothing."""
-        imported = copying.import_from(self._shelf, source, extract, progress)
+        imported = copying.import_from(self._records, source, extract, progress)
         self._on_pending(self.user_id)
         return imported
 
     def erase(self) -> list[str]:
         """Remove all of this user. Returns the ids of their threads if no graph is attached to clear them."""
-        return self._eraser.erase(self._shelf)
+        return self._eraser.erase(self._records)
 
     def _kind_of(self, text: str) -> Kind:
-        return guess_kinds([text], self._shelf.collection.embedder)[0]
+        return guess_kinds([text], self._records.collection.embedder)[0]
 
     def _log_search(self, what: str, text: str, ids: list[str]) -> None:
         log.info("query for user %r found %d %s: %s", self.user_id, len(ids), what, ids)
         log.debug("query: %r", text)
 
 
-def shelf_of(memory: LongTermMemory) -> Shelf:
+def records_of(memory: LongTermMemory) -> UserRecords:
     """For the rest of Threadkeep, which needs more than users should depend on."""
-    return memory._shelf
+    return memory._records

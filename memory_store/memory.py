@@ -14,9 +14,9 @@ from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.qdrant.collection import Cluster, Collection, Progress, connect
 from threadkeep.memory_store.qdrant.filters import INDEXES, of_anyone
 from threadkeep.memory_store.records import Message
-from threadkeep.memory_store.removal.forgetting import ClearThreads, Eraser
+from threadkeep.memory_store.removal.erasing import ClearThreads, Eraser
 from threadkeep.memory_store.upgrading import reindexing
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.memory_store.worker import Worker
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Memory:
         return Documents(self._library, self._cluster, mask=self._mask)
 
     def user(self, user_id: str) -> LongTermMemory:
-        return LongTermMemory(self._shelf(checked_id(user_id, "user id")), self._eraser, self._wake)
+        return LongTermMemory(self._records(checked_id(user_id, "user id")), self._eraser, self._wake)
 
     def users(self) -> list[str]:
         """The id of everyone who has a fact or a message."""
@@ -100,16 +100,16 @@ class Memory:
     def backlog(self) -> dict[str, list[Message]]:
         """By user, the messages whose `extraction` is pending or has failed."""
         users = self._users(record="message", status=["pending", "failed"])
-        return {user_id: pending.backlog(self._shelf(user_id)) for user_id in users}
+        return {user_id: pending.backlog(self._records(user_id)) for user_id in users}
 
     def flush(self, *, retry_failed: bool = False) -> list[Message]:
         """Try all pending extraction now, and return the messages left undone: all, if no graph is attached."""
         if self._decide:
-            for shelf in map(self._shelf, self.backlog()):
+            for records in map(self._records, self.backlog()):
                 if retry_failed:
-                    pending.revive_failed(shelf)
-                for message in shelf.all(Message, status="pending"):
-                    pending.attempt(shelf, message, self._decide)
+                    pending.revive_failed(records)
+                for message in records.all(Message, status="pending"):
+                    pending.attempt(records, message, self._decide)
         return [message for messages in self.backlog().values() for message in messages]
 
     def close(self) -> None:
@@ -159,14 +159,14 @@ class Memory:
 
     def _serve(self, user_id: str) -> float | None:
         assert self._decide
-        shelf = self._shelf(user_id)
-        for message in pending.due(shelf)[:MESSAGES_PER_VISIT]:
+        records = self._records(user_id)
+        for message in pending.due(records)[:MESSAGES_PER_VISIT]:
             if self._worker:  # not closing
-                pending.attempt(shelf, message, self._decide)
-        return pending.seconds_until_due(shelf)
+                pending.attempt(records, message, self._decide)
+        return pending.seconds_until_due(records)
 
-    def _shelf(self, user_id: str) -> Shelf:
-        return Shelf(self._collection, user_id, mask=self._mask)
+    def _records(self, user_id: str) -> UserRecords:
+        return UserRecords(self._collection, user_id, mask=self._mask)
 
     def _users(self, **where: str | list[str]) -> list[str]:
         points = self._collection.scan(of_anyone(**where), with_payload=["metadata.user_id"])

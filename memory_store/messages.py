@@ -1,4 +1,4 @@
-"""Writing what was said to a user's shelf."""
+"""Writing what was said to a user's records."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,7 @@ from threadkeep.memory_store.checks import MAX_ID_CHARS, MAX_MESSAGE_CHARS, chec
 from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import Message
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
 
@@ -50,37 +50,37 @@ def to_records(
     return list(records.values())
 
 
-def append(shelf: Shelf, records: Sequence[Message], *, even_unindexed: bool = False) -> list[Message]:
+def append(records: UserRecords, messages: Sequence[Message], *, even_unindexed: bool = False) -> list[Message]:
     """Add messages to the end of their threads, and return them as stored. An id seen before is an edit.
 
     With `even_unindexed`, a failing embedder does not lose them: they wait for `index_stragglers`.
     """
     stored: list[Message] = []
-    for start in range(0, len(records), BATCH):
-        stored += _append_batch(shelf, records[start : start + BATCH], even_unindexed)
-    log.info("added %d messages for user %r", len(stored), shelf.user_id)
+    for start in range(0, len(messages), BATCH):
+        stored += _append_batch(records, messages[start : start + BATCH], even_unindexed)
+    log.info("added %d messages for user %r", len(stored), records.user_id)
     log.debug("messages: %r", [message.text for message in stored])
     return stored
 
 
-def keep_stats(shelf: Shelf, message: Message, stats: Mapping[str, Any]) -> None:
-    with shelf.lock:
-        if current := shelf.get(Message, [message.key]).get(message.key):
-            shelf.amend(replace(current, stats=stats))
+def keep_stats(records: UserRecords, message: Message, stats: Mapping[str, Any]) -> None:
+    with records.lock:
+        if current := records.get(Message, [message.key]).get(message.key):
+            records.amend(replace(current, stats=stats))
 
 
-def index_stragglers(shelf: Shelf) -> None:
-    with shelf.lock:
-        shelf.put(shelf.all(Message, tags="unindexed"))
+def index_stragglers(records: UserRecords) -> None:
+    with records.lock:
+        records.put(records.all(Message, tags="unindexed"))
 
 
-def _append_batch(shelf: Shelf, batch: Sequence[Message], even_unindexed: bool) -> list[Message]:
-    with shelf.lock:
-        known = shelf.get(Message, (message.key for message in batch))
-        lengths = {thread: shelf.count(Message, thread_id=thread) for thread in {m.thread_id for m in batch}}
+def _append_batch(records: UserRecords, batch: Sequence[Message], even_unindexed: bool) -> list[Message]:
+    with records.lock:
+        known = records.get(Message, (message.key for message in batch))
+        lengths = {thread: records.count(Message, thread_id=thread) for thread in {m.thread_id for m in batch}}
         new, edited = [], []
         for message in batch:
-            message = replace(message, text=shelf.masked(message.text))
+            message = replace(message, text=records.masked(message.text))
             if (old := known.get(message.key)) is None:
                 known[message.key] = replace(message, position=lengths[message.thread_id])
                 lengths[message.thread_id] += 1
@@ -89,18 +89,18 @@ def _append_batch(shelf: Shelf, batch: Sequence[Message], even_unindexed: bool) 
                 known[message.key] = replace(message, position=old.position)
                 edited.append(known[message.key])
         try:
-            shelf.add(new)
-            shelf.put(edited)
+            records.add(new)
+            records.put(edited)
         except StoreError:
             if not even_unindexed:
                 raise
-            shelf.put_unindexed([replace(message, extraction="pending") for message in new + edited])
-            log.warning("kept %d messages of user %r without vectors for now", len(new + edited), shelf.user_id)
+            records.put_unindexed([replace(message, extraction="pending") for message in new + edited])
+            log.warning("kept %d messages of user %r without vectors for now", len(new + edited), records.user_id)
         return [known[message.key] for message in batch]
 
 
-def stretch(shelf: Shelf, thread_id: str, start: int, end: int) -> list[Message]:
+def messages_between(records: UserRecords, thread_id: str, start: int, end: int) -> list[Message]:
     """The thread's messages from one position up to another."""
     positions = range(max(0, start), end)
-    found = shelf.all(Message, thread_id=thread_id, position=positions) if positions else []
+    found = records.all(Message, thread_id=thread_id, position=positions) if positions else []
     return sorted(found, key=lambda message: message.position)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.records import Message, Note
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 SUMMARY = "summary"
 
@@ -17,21 +17,21 @@ class Summary:
     """How many of the thread's messages, from its start."""
 
 
-def read_summary(shelf: Shelf, thread_id: str) -> Summary:
-    note = shelf.get(Note, [_key(thread_id)]).get(_key(thread_id))
+def read_summary(records: UserRecords, thread_id: str) -> Summary:
+    note = records.get(Note, [_key(thread_id)]).get(_key(thread_id))
     return Summary(**note.data) if note else Summary()
 
 
-def advance_summary(shelf: Shelf, old: Summary, text: str, folded: Sequence[Message]) -> None:
+def advance_summary(records: UserRecords, old: Summary, text: str, folded: Sequence[Message]) -> None:
     """Does nothing if what it was written from was forgotten or erased while the model wrote it."""
     last = folded[-1]
-    with shelf.lock:
-        current = shelf.get(Message, (message.key for message in folded))
+    with records.lock:
+        current = records.get(Message, (message.key for message in folded))
         unchanged = all(message.key in current and current[message.key].text == message.text for message in folded)
-        if unchanged and read_summary(shelf, last.thread_id) == old:
-            data = {"text": shelf.masked(clean(text)), "covers": last.position + 1}
+        if unchanged and read_summary(records, last.thread_id) == old:
+            data = {"text": records.masked(clean(text)), "covers": last.position + 1}
             note = Note(key=_key(last.thread_id), topic=SUMMARY, thread_id=last.thread_id, at=last.at, data=data)
-            shelf.put_unindexed([note])
+            records.put_unindexed([note])
 
 
 def _key(thread_id: str) -> str:

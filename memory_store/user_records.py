@@ -17,7 +17,7 @@ from threadkeep.memory_store.text.secrets import mask_secrets
 _WRITERS = NamedLocks(threading.RLock)
 
 
-class Shelf:
+class UserRecords:
     def __init__(self, collection: Collection, user_id: str, *, mask: bool = True) -> None:
         self.collection, self.user_id, self._mask = collection, user_id, mask
         self.lock = _WRITERS[id(collection.client), user_id]
@@ -65,11 +65,11 @@ class Shelf:
             self.collection.delete(of_user(self.user_id, parent=[key_of(record) for record in records]))
             self.collection.delete([point_id(self.user_id, type(record), key_of(record)) for record in records])
 
-    def taint(self) -> None:
+    def mark_for_scrub(self) -> None:
         """Call before removing what must not linger, on disk or in a cache."""
         self.collection.embedder.clear_cache()
         if self.collection.embedded:
-            self.collection.embedded.taint(self.collection.name)
+            self.collection.embedded.mark_for_scrub(self.collection.name)
 
     def _bare_point(self, record: Record) -> models.PointStruct:
         payload = to_payload(self.user_id, record)

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from threadkeep.memory_store.embedding.kinds import guess_kinds
-from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
+from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.records import Candidate, Decision, Kind
 from threadkeep.memory_store.search.queries import cosine_of
 from threadkeep.memory_store.text.languages import language_of
@@ -77,7 +77,7 @@ def dedupe(candidates: Sequence[Candidate], memory: LongTermMemory, llm: BaseCha
 
 def _with_kinds_checked(candidates: Sequence[Candidate], memory: LongTermMemory) -> list[Candidate]:
     """Safety facts and instructions go into every prompt, so on those the embedder has a say too."""
-    guesses = guess_kinds([new.text for new in candidates], shelf_of(memory).collection.embedder)
+    guesses = guess_kinds([new.text for new in candidates], records_of(memory).collection.embedder)
     return [replace(new, kind=_kind(new, guess)) for new, guess in zip(candidates, guesses, strict=True)]
 
 

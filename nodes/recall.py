@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from langchain_core.messages import HumanMessage
 
-from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
+from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.removal.blanking import BLANK
 from threadkeep.memory_store.search import relevance, timeline
 from threadkeep.memory_store.search.question import Question, read_question
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.nodes.turn import Recalled, Turn
 
 MAX_FACTS = 10
@@ -28,13 +28,13 @@ SHORT_REPLY_CHARS = 200
 def recall(turn: Turn, memory: LongTermMemory, /) -> Recalled:
     if turn.mode == "off":
         return Recalled()
-    shelf = shelf_of(memory)
-    essential = sorted(shelf.all(Fact, tags="essential", status="current"), key=_urgency)
+    records = records_of(memory)
+    essential = sorted(records.all(Fact, tags="essential", status="current"), key=_urgency)
     if not turn.text.strip():
         return Recalled(essential=essential)
     question = _in_context(turn)
-    facts = _facts(shelf, question, besides=essential)
-    messages = _messages(shelf, question, turn) if turn.mode == "full" else []
+    facts = _facts(records, question, besides=essential)
+    messages = _messages(records, question, turn) if turn.mode == "full" else []
     return Recalled(essential=essential, facts=facts, messages=[m for m in messages if m.text.strip(". ") != BLANK])
 
 
@@ -57,24 +57,24 @@ def _in_context(turn: Turn) -> Question:
     return question
 
 
-def _facts(shelf: Shelf, question: Question, besides: Sequence[Fact]) -> list[Fact]:
+def _facts(records: UserRecords, question: Question, besides: Sequence[Fact]) -> list[Fact]:
     if question.is_about_the_user:
-        everything = shelf.all(Fact, status="current")
+        everything = records.all(Fact, status="current")
         found, limit = sorted(everything, key=lambda f: (f.mentions, f.last_said_at), reverse=True), MAX_PROFILE_FACTS
     else:
-        found, limit = relevance.facts(shelf, question, MAX_FACTS + min(len(besides), MAX_FACTS)), MAX_FACTS
+        found, limit = relevance.facts(records, question, MAX_FACTS + min(len(besides), MAX_FACTS)), MAX_FACTS
     known = {fact.id for fact in besides}
     return [fact for fact in found if fact.id not in known][:limit]
 
 
-def _messages(shelf: Shelf, question: Question, turn: Turn) -> list[Message]:
+def _messages(records: UserRecords, question: Question, turn: Turn) -> list[Message]:
     in_window = {message_key(turn.thread_id, message.id) for message in turn.window if message.id}
-    if found := relevance.messages(shelf, question, MAX_MESSAGES, in_window):
+    if found := relevance.messages(records, question, MAX_MESSAGES, in_window):
         return found
     # No word list knows every way to say "talk", so what looked like a topic may have been none.
     if question.period and (question.only_names_a_time or question.has("talk")):
-        return timeline.during(shelf, question.period, MAX_MESSAGES, in_window)
+        return timeline.during(records, question.period, MAX_MESSAGES, in_window)
     asks_what_was_said = not question.topic and question.has("talk") and question.has("past")
     if question.has("last_time") or (asks_what_was_said and len(turn.window) == 1):
-        return timeline.previous_thread(shelf, MAX_MESSAGES, turn.now, turn.thread_id)
+        return timeline.previous_thread(records, MAX_MESSAGES, turn.now, turn.thread_id)
     return []

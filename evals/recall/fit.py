@@ -19,7 +19,7 @@ from threadkeep.evals.recall.peers import Threadkeep, scratch_memory
 from threadkeep.evals.recall.retrieval import HEADLINE_K
 from threadkeep.evals.recall.vector_cache import CachedEmbeddings
 from threadkeep.memory_store.embedding.embedder import LocalEmbeddings
-from threadkeep.memory_store.long_term import shelf_of
+from threadkeep.memory_store.long_term import records_of
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.search.queries import pool_for
 from threadkeep.memory_store.search.question import read_question
@@ -65,9 +65,9 @@ def tabulate(memory: Memory, data_sets: Sequence[Sequence[Conversation]]) -> tup
     for user, (data_set, conversation) in enumerate(numbered):
         for thread in conversation.threads:
             Threadkeep(memory).add(str(user), thread)
-        shelf = shelf_of(memory.user(str(user)))
+        records = records_of(memory.user(str(user)))
         for probe in conversation.probes:
-            if pool := pool_for(shelf, read_question(probe.text, conversation.end), HEADLINE_K):
+            if pool := pool_for(records, read_question(probe.text, conversation.end), HEADLINE_K):
                 gains = [(hit.metadata["id"] in probe.evidence) / len(probe.evidence) for hit in pool.hits]
                 rows.append((signals(pool), gains, data_set, user))
     names, shape = list(rows[0][0]), (len(rows), max(len(row[1]) for row in rows))

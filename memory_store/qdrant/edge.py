@@ -52,7 +52,7 @@ class EdgeClient:
             if not self._holders:
                 self._shut()
 
-    def taint(self, collection_name: str) -> None:
+    def mark_for_scrub(self, collection_name: str) -> None:
         """Call before deleting what must not linger on disk. `scrub`, `close` or the next open then clears it."""
         with self._shard(collection_name):
             self._folder.amend(collection_name, tainted=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from threadkeep.memory_store.records import Message
-from threadkeep.memory_store.text.languages import WORD, Language, Words, akin, language_of, numbers, words
+from threadkeep.memory_store.text.languages import WORD, Language, Words, language_of, numbers, same_root, words
 from threadkeep.memory_store.text.sentences import Span, clauses, is_question, phrases, sentences
 
 BLANK = "[forgotten]"
@@ -25,7 +25,7 @@ class _Statement:
 
     def shared(self, text: str) -> set[str]:
         found = set(self.language.content(text.replace(BLANK, "")))
-        return {stem for stem in self.content if stem in found or any(akin(stem, other) for other in found)}
+        return {stem for stem in self.content if stem in found or any(same_root(stem, other) for other in found)}
 
     def is_in(self, text: str, *, nearby: bool = False) -> bool:
         if self.figures and self.figures & numbers(text):

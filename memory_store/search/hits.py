@@ -22,7 +22,7 @@ from threadkeep.memory_store.search.question import Question
 from threadkeep.memory_store.text.keywords import query_vector, words
 from threadkeep.memory_store.text.passages import Span
 from threadkeep.memory_store.text.periods import Period
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 DEPTH = 100
 """How many of the user's points each index lists."""
@@ -87,31 +87,33 @@ class _Lists:
                 self.promise[point.id] += (point.score - floor) * scale
 
 
-def gather(shelf: Shelf, question: Question, vector: list[float], top_k: int, hidden: Collection[str]) -> list[Hit]:
+def gather(
+    records: UserRecords, question: Question, vector: list[float], top_k: int, hidden: Collection[str]
+) -> list[Hit]:
     """`hidden` holds the keys of messages to leave out."""
-    lists = _list(shelf, question, vector, _scopes(shelf.user_id, question, top_k, hidden))
+    lists = _list(records, question, vector, _scopes(records.user_id, question, top_k, hidden))
     best = nlargest(max(READ, 2 * top_k), lists.promise, key=lists.promise.__getitem__)
-    points = sorted(shelf.collection.retrieve(best), key=lambda point: -lists.promise[point.id])
+    points = sorted(records.collection.retrieve(best), key=lambda point: -lists.promise[point.id])
     hits: dict[str, Hit] = defaultdict(Hit)
     _credit(hits, points, lists)
 
-    unread = [point_id(shelf.user_id, Message, key) for key, hit in hits.items() if not hit.payload]
+    unread = [point_id(records.user_id, Message, key) for key, hit in hits.items() if not hit.payload]
     places = _around([(point.payload or {})["metadata"] for point in points])
     if places or unread:
-        _credit(hits, list(shelf.collection.scan(filters.messages_at(shelf.user_id, places, unread))), lists)
+        _credit(hits, list(records.collection.scan(filters.messages_at(records.user_id, places, unread))), lists)
     return [hit for key, hit in hits.items() if hit.payload and key not in hidden]
 
 
-def with_speakers(shelf: Shelf, question: Question) -> Question:
+def with_speakers(records: UserRecords, question: Question) -> Question:
     """Looks up its capitalised words among the names on stored messages. Most questions have none, and cost nothing."""
     text = " ".join(question.texts)
     capitalised = {word for name in _CAPITALISED.findall(text) for word in words(name)}
     names = [word for word in question.topic if word in capitalised][:MAX_NAMES]
     requests = [
-        models.QueryRequest(filter=filters.of_user(shelf.user_id, speaker=name), limit=1, with_payload=False)
+        models.QueryRequest(filter=filters.of_user(records.user_id, speaker=name), limit=1, with_payload=False)
         for name in names
     ]
-    found = shelf.collection.query(*requests) if names else []
+    found = records.collection.query(*requests) if names else []
     speakers = [name for name, points in zip(names, found, strict=True) if points]
     return question.about(speakers) if speakers else question
 
@@ -152,13 +154,13 @@ def _scopes(user_id: str, question: Question, top_k: int, hidden: Collection[str
     return scopes
 
 
-def _list(shelf: Shelf, question: Question, vector: list[float], scopes: Sequence[_Scope]) -> _Lists:
+def _list(records: UserRecords, question: Question, vector: list[float], scopes: Sequence[_Scope]) -> _Lists:
     requests = [models.QueryRequest(query=vector, filter=s.where, limit=s.depth, with_payload=False) for s in scopes]
     if question.keywords:
-        corpus = filters.of_user(shelf.user_id)
+        corpus = filters.of_user(records.user_id)
         requests += [keyword_request(question, scope.where, corpus, scope.depth) for scope in scopes]
     lists = _Lists()
-    for number, points in enumerate(shelf.collection.query(*requests)):
+    for number, points in enumerate(records.collection.query(*requests)):
         lists.add(points, scopes[number % len(scopes)].weight, by_keywords=number >= len(scopes))
     return lists
 

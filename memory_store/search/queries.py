@@ -18,16 +18,16 @@ from threadkeep.memory_store.search.question import Question, read_question
 from threadkeep.memory_store.search.ranking import rank
 from threadkeep.memory_store.text import cues
 from threadkeep.memory_store.text.passages import WHOLE_MESSAGE_CHARS, passages
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 FACT_DEPTH = 20
 FACT_KEYWORD_WEIGHT = 0.35
 """What the best keyword match adds to a fact's cosine, if it has every word of the topic."""
 
 
-def search_facts(shelf: Shelf, text: str, top_k: int, include_replaced: bool) -> list[Fact]:
+def search_facts(records: UserRecords, text: str, top_k: int, include_replaced: bool) -> list[Fact]:
     """A fact that its keywords lift above another takes that one's cosine as its score, so scores never rise."""
-    found = matching_facts(shelf, read_question(text), top_k, include_replaced=include_replaced)
+    found = matching_facts(records, read_question(text), top_k, include_replaced=include_replaced)
     scores = list(accumulate((cosine_of(fact) for fact in reversed(found)), max))
     return [replace(fact, score=score) for fact, score in zip(found, reversed(scores), strict=True)]
 
@@ -36,21 +36,21 @@ def cosine_of(found: Fact) -> float:
     return found.signals["meaning"]
 
 
-def search_messages(shelf: Shelf, text: str, top_k: int, now: datetime) -> list[Message]:
+def search_messages(records: UserRecords, text: str, top_k: int, now: datetime) -> list[Message]:
     question = read_question(text, now)
     if question.only_names_a_time:
         period = question.period
-        return timeline.during(shelf, period, top_k) if period else timeline.previous_thread(shelf, top_k, now)
-    if not (pool := pool_for(shelf, question, top_k)):
+        return timeline.during(records, period, top_k) if period else timeline.previous_thread(records, top_k, now)
+    if not (pool := pool_for(records, question, top_k)):
         return []
     ranking = Ranking(pool)
     return [ranking.message(row) for row in ranking.order[:top_k]]
 
 
-def matching_facts(shelf: Shelf, question: Question, top_k: int, *, include_replaced: bool) -> list[Fact]:
+def matching_facts(records: UserRecords, question: Question, top_k: int, *, include_replaced: bool) -> list[Fact]:
     """In order of their signals' sum. The score is the plain cosine."""
-    where = of_user(shelf.user_id, record="fact", status=["current", "replaced"] if include_replaced else "current")
-    vector, limit = vector_of(shelf, question), max(top_k, FACT_DEPTH)
+    where = of_user(records.user_id, record="fact", status=["current", "replaced"] if include_replaced else "current")
+    vector, limit = vector_of(records, question), max(top_k, FACT_DEPTH)
     question = question.without("liking")
     by_words = keyword_request(question, where, where, limit)
     prefetch = models.Prefetch(
@@ -61,7 +61,7 @@ def matching_facts(shelf: Shelf, question: Question, top_k: int, *, include_repl
         models.QueryRequest(prefetch=prefetch, query=vector, filter=where, limit=limit, with_payload=True),
         by_words,
     ]
-    nearest, *keyworded = shelf.collection.query(*requests[: 3 if question.keywords else 1])
+    nearest, *keyworded = records.collection.query(*requests[: 3 if question.keywords else 1])
     rescored, scored = keyworded or ([], [])
     bm25 = {point.id: point.score / scored[0].score for point in scored if point.score > 0}
     roots = question.roots()
@@ -93,15 +93,15 @@ class Ranking:
         return from_payload(Message, payload, score=float(self.scores[row]), signals=signals, excerpt=excerpt)
 
 
-def pool_for(shelf: Shelf, question: Question, top_k: int, hidden: Collection[str] = ()) -> Pool | None:
+def pool_for(records: UserRecords, question: Question, top_k: int, hidden: Collection[str] = ()) -> Pool | None:
     """None if there is nothing to rank. `hidden` holds the keys of messages to leave out."""
-    question = with_speakers(shelf, question)
-    hits = gather(shelf, question, vector_of(shelf, question), top_k, hidden)
+    question = with_speakers(records, question)
+    hits = gather(records, question, vector_of(records, question), top_k, hidden)
     return Pool(question, hits) if hits else None
 
 
-def vector_of(shelf: Shelf, question: Question) -> list[float]:
-    vectors = [shelf.collection.embedder.embed_query(text) for text in question.texts]
+def vector_of(records: UserRecords, question: Question) -> list[float]:
+    vectors = [records.collection.embedder.embed_query(text) for text in question.texts]
     if len(vectors) == 1:
         return vectors[0]
     return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)).mean(axis=0).tolist()

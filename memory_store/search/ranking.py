@@ -10,7 +10,8 @@ from threadkeep.memory_store.search.hits import time_to_tell
 from threadkeep.memory_store.search.pool import Column, Pool, column
 from threadkeep.memory_store.text import cues
 
-# From `python -m threadkeep.evals.recall.fit`, which also shows what each is worth. Fit again after changing any signal.
+# From `python -m threadkeep.evals.recall.fit`, which also shows what each is worth.
+# Fit again after changing any signal.
 WEIGHTS = {
     "meaning": 2.1,
     "keywords": 1.7,

@@ -5,7 +5,7 @@ import numpy as np
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.search.queries import Ranking, matching_facts, pool_for, vector_of
 from threadkeep.memory_store.search.question import Question
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 MIN_FACT_MATCH = 0.2
 """Of a fact's cosine plus what its keywords add."""
@@ -33,18 +33,18 @@ THEN_AND_NOW = (
 MIN_PASTNESS = 0.1
 
 
-def facts(shelf: Shelf, question: Question, limit: int) -> list[Fact]:
+def facts(records: UserRecords, question: Question, limit: int) -> list[Fact]:
     """Replaced facts are among them only if the question is about what used to be true."""
     if not question.has_subject:
         return []
-    found = _good(matching_facts(shelf, question, limit, include_replaced=True))
-    if any(fact.replaced_at for fact in found) and not _looks_back(shelf, question):
-        return _good(matching_facts(shelf, question, limit, include_replaced=False))
+    found = _good(matching_facts(records, question, limit, include_replaced=True))
+    if any(fact.replaced_at for fact in found) and not _looks_back(records, question):
+        return _good(matching_facts(records, question, limit, include_replaced=False))
     return found
 
 
-def messages(shelf: Shelf, question: Question, limit: int, hidden: set[str]) -> list[Message]:
-    if not question.has_subject or not (pool := pool_for(shelf, question, limit, hidden)):
+def messages(records: UserRecords, question: Question, limit: int, hidden: set[str]) -> list[Message]:
+    if not question.has_subject or not (pool := pool_for(records, question, limit, hidden)):
         return []
     match = pool.cosine.clip(min=0) + COVERAGE_WEIGHT * pool.coverage(pool.matches)
     if match.max() < np.interp(len(match), list(MIN_MESSAGE_MATCH), list(MIN_MESSAGE_MATCH.values())):
@@ -67,10 +67,10 @@ def _good(found: list[Fact]) -> list[Fact]:
     return [fact for fact, match in zip(found, matches, strict=True) if match >= least]
 
 
-def _looks_back(shelf: Shelf, question: Question) -> bool:
+def _looks_back(records: UserRecords, question: Question) -> bool:
     if question.has("formerly"):
         return True
-    examples = np.array(shelf.collection.embedder.embed_documents([text for pair in THEN_AND_NOW for text in pair]))
+    examples = np.array(records.collection.embedder.embed_documents([text for pair in THEN_AND_NOW for text in pair]))
     examples /= np.linalg.norm(examples, axis=1, keepdims=True).clip(min=1e-9)
-    past, asked = (examples[::2] - examples[1::2]).mean(axis=0), np.array(vector_of(shelf, question))
+    past, asked = (examples[::2] - examples[1::2]).mean(axis=0), np.array(vector_of(records, question))
     return bool(past @ asked > MIN_PASTNESS * np.linalg.norm(past) * np.linalg.norm(asked))

@@ -11,30 +11,30 @@ from threadkeep.memory_store.qdrant.payloads import Payload, from_payload, point
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.text.passages import WHOLE_MESSAGE_CHARS, passages
 from threadkeep.memory_store.text.periods import Period
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 LOOK_BACK = 200
 """How many of the latest messages a sample is drawn from."""
 
 
-def previous_thread(shelf: Shelf, count: int, now: datetime, this_thread: str | None = None) -> list[Message]:
+def previous_thread(records: UserRecords, count: int, now: datetime, this_thread: str | None = None) -> list[Message]:
     so_far = (None, now + timedelta(seconds=1))
-    last = _latest(shelf, of_user(shelf.user_id, record="message", between=so_far, except_thread=this_thread), 1)
+    last = _latest(records, of_user(records.user_id, record="message", between=so_far, except_thread=this_thread), 1)
     if not last:
         return []
-    thread = of_user(shelf.user_id, record="message", between=so_far, thread_id=last[0]["metadata"]["thread_id"])
-    return _sample(_latest(shelf, thread, max(count, LOOK_BACK)), count)
+    thread = of_user(records.user_id, record="message", between=so_far, thread_id=last[0]["metadata"]["thread_id"])
+    return _sample(_latest(records, thread, max(count, LOOK_BACK)), count)
 
 
-def during(shelf: Shelf, period: Period, count: int, hidden: Collection[str] = ()) -> list[Message]:
-    points = [point_id(shelf.user_id, Message, key) for key in hidden]
-    where = of_user(shelf.user_id, record="message", between=(period.start, period.end), except_points=points)
-    return _sample(_latest(shelf, where, max(count, LOOK_BACK)), count)
+def during(records: UserRecords, period: Period, count: int, hidden: Collection[str] = ()) -> list[Message]:
+    points = [point_id(records.user_id, Message, key) for key in hidden]
+    where = of_user(records.user_id, record="message", between=(period.start, period.end), except_points=points)
+    return _sample(_latest(records, where, max(count, LOOK_BACK)), count)
 
 
-def _latest(shelf: Shelf, where: models.Filter, limit: int) -> list[Payload]:
+def _latest(records: UserRecords, where: models.Filter, limit: int) -> list[Payload]:
     order = models.OrderByQuery(order_by=models.OrderBy(key="metadata.at", direction=models.Direction.DESC))
-    [points] = shelf.collection.query(models.QueryRequest(query=order, filter=where, limit=limit, with_payload=True))
+    [points] = records.collection.query(models.QueryRequest(query=order, filter=where, limit=limit, with_payload=True))
     return [point.payload or {} for point in points]
 
 

@@ -50,7 +50,7 @@ def numbers(text: str) -> set[str]:
     return {word.replace(",", "").replace(".", "") for word in words(text) if word[0].isdigit()}
 
 
-def akin(stem: str, other: str) -> bool:
+def same_root(stem: str, other: str) -> bool:
     """Whether two stems are forms of one word. Looser than equality, so never the ground for merging two facts."""
     short, long = sorted((stem, other), key=len)
     return short == long or (len(short) >= _SHORTEST_ROOT and short.isalpha() and long.startswith(short))

@@ -16,7 +16,7 @@ from threadkeep.memory_store.qdrant.collection import PAGE, Cluster, Collection,
 from threadkeep.memory_store.qdrant.filters import INDEXES
 from threadkeep.memory_store.qdrant.payloads import from_payload
 from threadkeep.memory_store.records import Fact, Message
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 
 def reindex(collection: Collection, cluster: Cluster, progress: Progress | None) -> None:
@@ -76,7 +76,7 @@ def _embed_again(page: list[models.Record], staging: Collection) -> None:
             staging.upsert([models.PointStruct(id=point.id, vector=vector, payload=payload)])
     staging.upsert(document_points(documents, staging.embedder))
     for user_id, theirs in records.items():
-        Shelf(staging, user_id).add(theirs)
+        UserRecords(staging, user_id).add(theirs)
 
 
 def _staging(collection: Collection) -> Collection:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from langchain_core.language_models import BaseChatModel
 
 from threadkeep.memory_store.errors import ModelError
-from threadkeep.memory_store.long_term import LongTermMemory, shelf_of
+from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.records import Fact, Forgotten, Message
 from threadkeep.memory_store.removal import forgetting
 from threadkeep.memory_store.removal.blanking import BLANK, states
 from threadkeep.memory_store.search.queries import cosine_of
-from threadkeep.memory_store.text.languages import akin, language_of, numbers, words
+from threadkeep.memory_store.text.languages import language_of, numbers, same_root, words
 from threadkeep.memory_store.text.sentences import all_clauses, is_question
 from threadkeep.nodes.facts.forget_wording import Order, orders_in
 from threadkeep.nodes.facts.lines import lines_of
@@ -98,7 +98,7 @@ def carry_out(request: ForgetRequest, message: Message, memory: LongTermMemory) 
     """Remove what the request names. `message`, which made it, must already be stored, so that it is blanked too."""
     if request.unclear:
         return Forgotten()
-    return forgetting.forget(shelf_of(memory), request.fact_ids, request.sentences, {message.key: request.wording})
+    return forgetting.forget(records_of(memory), request.fact_ids, request.sentences, {message.key: request.wording})
 
 
 def _itemised(order: Order, facts: Sequence[Fact]) -> list[Order]:
@@ -184,12 +184,12 @@ def _could_be(fact: Fact, order: Order) -> bool:
 
 def _mentions(text: str, order: Order) -> bool:
     stems = order.language.content(text)
-    return all(any(akin(named, stem) for stem in stems) for named in order.named)
+    return all(any(same_root(named, stem) for stem in stems) for named in order.named)
 
 
 def _is_whole(text: str, order: Order) -> bool:
     """Whether the order repeats all of the text, and not just its topic."""
-    return all(any(akin(named, stem) for named in order.named) for stem in order.language.content(text, "telling"))
+    return all(any(same_root(named, stem) for named in order.named) for stem in order.language.content(text, "telling"))
 
 
 def _narrowed(order: Order, matches: Sequence[Fact]) -> list[Fact]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from threadkeep.memory_store.records import Candidate, Kind
-from threadkeep.memory_store.text.languages import akin, language_of, numbers, words
+from threadkeep.memory_store.text.languages import language_of, numbers, same_root, words
 from threadkeep.memory_store.text.sentences import Span, is_question, phrases
 from threadkeep.nodes.facts.lines import Context, Line
 
@@ -48,7 +48,7 @@ def _is_faithful(restated: Sequence[str], line: Line, message: str, context: Con
     whole = " ".join(restated)
     said, kept = language.content(line.text), language.content(whole, "always")
     allowed = {*language.content(message), *language.content(f"{context.asked} {context.said}")}
-    if not kept or not all(any(akin(stem, other) for other in allowed) for stem in kept):
+    if not kept or not all(any(same_root(stem, other) for other in allowed) for stem in kept):
         return False
     if said and not set(said) & set(kept):
         return False

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from threadkeep.memory_store.records import Candidate, Fact
-from threadkeep.memory_store.text.languages import Language, WordClass, Words, akin, language_of, words
+from threadkeep.memory_store.text.languages import Language, WordClass, Words, language_of, same_root, words
 from threadkeep.memory_store.text.sentences import Span, phrases
 
 LIKELY_REPEAT = 0.95
@@ -148,4 +148,4 @@ class Pair:
 
 
 def _among(stems: Words | list[str], others: Words) -> bool:
-    return any(akin(stem, other) for stem in stems for other in others)
+    return any(same_root(stem, other) for stem in stems for other in others)

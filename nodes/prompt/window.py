@@ -15,7 +15,7 @@ from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.removal.blanking import BLANK, blank
 from threadkeep.memory_store.short_term import ShortTermMemory, in_groups, last_user_message
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.nodes.prompt.tokens import CountTokens, count_messages
 
 MARK = "threadkeep"
@@ -35,10 +35,10 @@ class Copies:
     """The ids of messages from before their user was erased."""
 
 
-def look_up(thread: Sequence[AnyMessage], shelf: Shelf, thread_id: str, size: int) -> Copies:
+def look_up(thread: Sequence[AnyMessage], records: UserRecords, thread_id: str, size: int) -> Copies:
     recent = recent_messages(thread, size)
     keys = {message.id: message_key(thread_id, message.id) for message in recent if message.id}
-    found = shelf.get(Message, [*keys.values(), *filter(None, (mark_of(m).get("answers") for m in recent))])
+    found = records.get(Message, [*keys.values(), *filter(None, (mark_of(m).get("answers") for m in recent))])
     # A reply to a message that the store no longer has: the user was erased, and all up to here with them.
     orphans = [m.id for m in recent if (key := mark_of(m).get("answers")) and key not in found]
     ids = [message.id for message in thread]
@@ -47,8 +47,8 @@ def look_up(thread: Sequence[AnyMessage], shelf: Shelf, thread_id: str, size: in
     return Copies(stored, {id: copy.text for id, copy in stored.items() if copy.blanked}, frozenset(erased))
 
 
-def blanked_in(shelf: Shelf, thread_id: str) -> dict[str | None, str]:
-    return {message.id: message.text for message in shelf.all(Message, thread_id=thread_id, tags="blanked")}
+def blanked_in(records: UserRecords, thread_id: str) -> dict[str | None, str]:
+    return {message.id: message.text for message in records.all(Message, thread_id=thread_id, tags="blanked")}
 
 
 def with_unstored_blanked(copies: Copies, thread: Sequence[AnyMessage], statements: Sequence[str]) -> Copies:

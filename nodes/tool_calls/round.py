@@ -25,7 +25,7 @@ from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.short_term import this_turn
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.model.deadline import CALLERS_LOOP, Deadline, StoppedError
 from threadkeep.nodes.prompt.tokens import CountTokens
@@ -64,7 +64,7 @@ def last_words(turn: Sequence[AnyMessage]) -> str:
 class ToolRound:
     allowed: Mapping[str, BaseTool]
     limits: Limits
-    shelf: Shelf
+    records: UserRecords
     thread_id: str
     message: Message | None
     now: datetime
@@ -104,7 +104,7 @@ class ToolRound:
             event, text = self._execute(call, log, thread)
             self._noted(call, log, event, "" if event == "done" else text)
             return event, text
-        with deciding(self.shelf):  # two resumes at once must not both find it unstarted
+        with deciding(self.records):  # two resumes at once must not both find it unstarted
             was_started = log.find("started")
             if not was_started and verdict and verdict.event != "approved":
                 why = "the approval came too late" if verdict.event == "expired" else "the user rejected it"
@@ -160,9 +160,16 @@ class ToolRound:
         return event, text
 
     def _log(self, call: Call, asking: AnyMessage) -> CallLog:
-        key = derived_id(self.shelf.user_id, self.thread_id, asking.id or "", call.id)
+        key = derived_id(self.records.user_id, self.thread_id, asking.id or "", call.id)
         return CallLog(
-            self.shelf, self.thread_id, key, clean(call.name), call.policy.risk, call.args, self.message, self.incognito
+            self.records,
+            self.thread_id,
+            key,
+            clean(call.name),
+            call.policy.risk,
+            call.args,
+            self.message,
+            self.incognito,
         )
 
 

@@ -160,8 +160,8 @@ def test_erasing_clears_an_async_checkpointer(memory, alice, folder):
 KILLED = """
 import os, signal, sys
 from threadkeep import Memory
-from threadkeep.memory_store import {module}
-{module}.{name} = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
+import threadkeep.memory_store.{module} as module
+module.{name} = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
 memory = Memory.open(sys.argv[1])
 memory._clear_threads_with("threads", lambda *_: None)
 memory.user("alice").erase()
@@ -169,7 +169,12 @@ memory.user("alice").erase()
 
 
 @pytest.mark.parametrize(
-    ("module", "name"), [("removal", "Eraser._delete_records"), ("removal", "Eraser._finish"), ("edge_folder", "_copy")]
+    ("module", "name"),
+    [
+        ("removal.erasing", "Eraser._delete_records"),
+        ("removal.erasing", "Eraser._finish"),
+        ("qdrant.edge_folder", "_copy"),
+    ],
 )
 def test_an_erasure_cut_short_by_kill_9_is_finished_at_the_next_start(memory, folder, embeddings, module, name):
     saver = InMemorySaver()
@@ -181,6 +186,6 @@ def test_an_erasure_cut_short_by_kill_9_is_finished_at_the_next_start(memory, fo
 
     with Memory.open(folder, embeddings=embeddings) as memory:
         assert (memory.users(), files_holding(folder, "X1234")) == (["bo"], [])
-        if module == "removal":  # her threads were still to do
+        if module == "removal.erasing":  # her threads were still to do
             assert thread_text(build_graph(ScriptedModel(), memory, checkpointer=saver), "t") == ""
         assert files_holding(folder, "alice") == []

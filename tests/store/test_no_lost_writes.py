@@ -18,7 +18,7 @@ from talk import eventually, say, texts
 
 from threadkeep import Candidate, Decision, Limits, Memory, build_graph
 from threadkeep.memory_store import lease, pending
-from threadkeep.memory_store.long_term import shelf_of
+from threadkeep.memory_store.long_term import records_of
 from threadkeep.testing import ScriptedModel
 
 
@@ -158,7 +158,7 @@ def test_two_workers_leave_one_fact(two_workers, same_message):
 def test_a_dead_workers_lease_runs_out(two_workers, monkeypatch):
     monkeypatch.setattr(lease, "LEASE_SECONDS", 0.3)
     alice = two_workers[0].user("alice")
-    lease._write(shelf_of(alice), "a dead worker", None, None)
+    lease._write(records_of(alice), "a dead worker", None, None)
     say(build_graph(ScriptedModel(), two_workers[1], extract=verbatim), "I row")
     assert texts(alice.facts()) == ["I row"]
 
@@ -168,7 +168,7 @@ import os, signal, sys, time
 from oracle import knowing
 from talk import say
 from threadkeep import Memory, build_graph
-from threadkeep.memory_store.user_records import Shelf
+from threadkeep.memory_store.user_records import UserRecords
 
 def die(*_):
     time.sleep(0.5)  # the reply goes out first
@@ -184,8 +184,8 @@ SUPPORT = Path(__file__).parents[1] / "support"
 SABOTAGE = {
     "while extracting": "options = {'extract': die}",
     "between the facts and the mark": """
-        options, amend = {}, Shelf.amend
-        Shelf.amend = lambda self, message: die() if message.extraction == "done" else amend(self, message)
+        options, amend = {}, UserRecords.amend
+        UserRecords.amend = lambda self, message: die() if message.extraction == "done" else amend(self, message)
     """,
 }
 

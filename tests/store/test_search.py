@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from qdrant_client import QdrantClient
 
 from threadkeep import Memory
-from threadkeep.memory_store.long_term import shelf_of
+from threadkeep.memory_store.long_term import records_of
 from threadkeep.memory_store.messages import to_records
 from threadkeep.memory_store.records import Fact
 
@@ -125,7 +125,7 @@ def test_a_fact_is_a_key_to_its_source(blind):
     blind.add_messages([f"Note number {n}" for n in range(80)], "notes")
     [source] = to_records([HumanMessage("Yes, since May", id="m")], "t", NOW, extract=False)
     fact = Fact(id="f", text="Plays the oboe", at=NOW, last_said_at=NOW, sources=(source.key,))
-    shelf_of(blind).add([source, fact])
+    records_of(blind).add([source, fact])
     assert texts(blind.search_messages("oboe", top_k=1)) == ["Yes, since May"]
 
 
