@@ -1,7 +1,9 @@
 """Checks on what callers hand in, and the limits on its size."""
 
+import io
 import json
 import re
+import reprlib
 import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
@@ -15,6 +17,8 @@ from threadkeep.memory_store.errors import InvalidInputError
 MAX_MESSAGE_CHARS = 1_000_000
 MAX_FACT_CHARS = 2_000
 MAX_METADATA_CHARS = 16_000
+MAX_METADATA_DEPTH = 32
+"""Qdrant stores deeper JSON than it can read back, and a store that holds some cannot be opened."""
 MAX_ID_CHARS = 256
 MAX_TOP_K = 1_000
 
@@ -31,6 +35,16 @@ def wording(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。")
 
 
+def shown(value: object) -> str:
+    """Any value, short enough for an error message."""
+    brief = reprlib.Repr()
+    brief.maxstring = brief.maxother = 80
+    try:
+        return brief.repr(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits
+        return "a number too long to show"
+
+
 def checked_text(text: str, what: str, limit: int) -> str:
     if not isinstance(text, str):
         raise InvalidInputError(f"The {what} must be text, not {type(text).__name__}.")
@@ -41,10 +55,12 @@ def checked_text(text: str, what: str, limit: int) -> str:
 
 def checked_id(value: object, what: str) -> str:
     """Ids are compared exactly, so a bad one is refused: tidying it could merge two users."""
+    if type(value) is int and abs(value) >= 10**MAX_ID_CHARS:
+        raise InvalidInputError(f"The {what} has more than {MAX_ID_CHARS} digits.")
     if isinstance(value, UUID) or type(value) is int:
         value = str(value)
     if not isinstance(value, str) or not value.strip():
-        raise InvalidInputError(f"The {what} must be a non-empty string, not {value!r}.")
+        raise InvalidInputError(f"The {what} must be a non-empty string, not {shown(value)}.")
     if checked_text(value, what, MAX_ID_CHARS) != value:
         raise InvalidInputError(f"The {what} {value!r} holds a NUL or a lone surrogate.")
     return value
@@ -52,27 +68,55 @@ def checked_id(value: object, what: str) -> str:
 
 def checked_top_k(top_k: int) -> int:
     if not isinstance(top_k, int) or not 1 <= top_k <= MAX_TOP_K:
-        raise InvalidInputError(f"top_k must be a whole number from 1 to {MAX_TOP_K:,}, not {top_k!r}.")
+        raise InvalidInputError(f"top_k must be a whole number from 1 to {MAX_TOP_K:,}, not {shown(top_k)}.")
     return top_k
 
 
-def checked_metadata(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+def checked_metadata(metadata: Mapping[str, Any] | None, limit: int = MAX_METADATA_CHARS) -> dict[str, Any]:
     """The metadata as the JSON that it will be stored as."""
     if metadata is None:
         return {}
     if not isinstance(metadata, Mapping):
         raise InvalidInputError(f"Metadata must be a dict, not {type(metadata).__name__}.")
+    too_deep = InvalidInputError(f"The metadata is nested more than {MAX_METADATA_DEPTH} levels deep.")
     try:
-        text = json.dumps(dict(metadata), ensure_ascii=False, allow_nan=False, default=to_jsonable_python)
-    except (TypeError, ValueError, RecursionError) as error:
+        stored = json.loads(_as_json(metadata, limit), parse_int=_int64)
+    except RecursionError:
+        raise too_deep from None
+    if _depth(stored) > MAX_METADATA_DEPTH:
+        raise too_deep
+    return stored
+
+
+def _as_json(metadata: Mapping[str, Any], limit: int) -> str:
+    """Written piece by piece, so that a huge value is refused without being written out first."""
+    encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=to_jsonable_python)
+    text = io.StringIO()
+    try:
+        for piece in encoder.iterencode(dict(metadata)):
+            text.write(piece)
+            if text.tell() > limit:
+                break
+    except (TypeError, ValueError) as error:
         raise InvalidInputError(f"The metadata cannot be stored as JSON: {error}.") from error
-    return json.loads(checked_text(text, "metadata", MAX_METADATA_CHARS), parse_int=_int64)
+    if text.tell() > limit:
+        raise InvalidInputError(f"The metadata has too many characters as JSON; the limit is {limit:,}.")
+    return clean(text.getvalue())
 
 
 def _int64(digits: str) -> int:
     if abs(number := int(digits)) >= 2**63:
-        raise InvalidInputError(f"The metadata number {digits} does not fit in 64 bits; pass it as text.")
+        raise InvalidInputError(f"The metadata number {shown(number)} does not fit in 64 bits; pass it as text.")
     return number
+
+
+def _depth(value: Any) -> int:
+    """How many dicts and lists lie inside one another."""
+    depth, level = 0, [value]
+    while containers := [item for item in level if isinstance(item, dict | list)]:
+        depth += 1
+        level = [item for one in containers for item in (one.values() if isinstance(one, dict) else one)]
+    return depth
 
 
 def checked_time(at: datetime | date | str | None) -> datetime:
@@ -83,9 +127,15 @@ def checked_time(at: datetime | date | str | None) -> datetime:
         try:
             at = datetime.fromisoformat(at)
         except ValueError:
-            raise InvalidInputError(f"{at!r} is not an ISO 8601 time such as 2025-03-10T14:00.") from None
+            raise InvalidInputError(f"{shown(at)} is not an ISO 8601 time such as 2025-03-10T14:00.") from None
     if not isinstance(at, date):
         raise InvalidInputError(f"A time must be a datetime, not {type(at).__name__}.")
     if not isinstance(at, datetime):
         at = datetime.combine(at, time())
-    return at if at.tzinfo else at.replace(tzinfo=UTC)
+    if at.utcoffset() is None:
+        return at.replace(tzinfo=UTC)
+    try:
+        at.astimezone(UTC)
+    except OverflowError:
+        raise InvalidInputError(f"The time {at.isoformat()} is outside the years 1 to 9999.") from None
+    return at
