@@ -119,9 +119,33 @@ class Learned:
 
 
 @dataclass(frozen=True)
+class Blanked:
+    """A message that stated a forgotten fact, with and without it."""
+
+    thread_id: str
+    message_id: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
 class Forgotten:
-    """What forgetting removed."""
+    """What forgetting a fact, or deleting messages, removed."""
 
     facts: tuple[Fact, ...] = ()
     messages: int = 0
-    """How many messages had sentences blanked."""
+    """How many messages were blanked in part, or deleted."""
+    blanked: tuple[Blanked, ...] = ()
+
+
+@dataclass(frozen=True)
+class Thread:
+    """One of a user's conversations."""
+
+    id: str
+    title: str
+    """The start of the first thing that the user said in it."""
+    at: datetime
+    """The time of its last message."""
+    messages: int
+    """How many there are."""
