@@ -19,6 +19,8 @@ def forget(
     fact_ids: Sequence[str],
     sentences: Sequence[str] = (),
     requests: Mapping[str, Sequence[str]] | None = None,
+    *,
+    dry_run: bool = False,
 ) -> Forgotten:
     """Remove the facts and their history, and blank every sentence that states them or one of `sentences`.
 
@@ -36,6 +38,8 @@ def forget(
         requoted = [
             replace(fact, quote=quote) for fact in kept if (quote := blank(fact.quote, statements, keep)) != fact.quote
         ]
+        if dry_run:
+            return Forgotten(tuple(gone), len(messages))
         records.mark_for_scrub()
         _forget_in_notes(records, {message.thread_id for message in messages}, statements, keep)
         records.put([*messages, *requoted])
