@@ -1,7 +1,7 @@
 """Fifty users at once on a real server, with one kill -9 midway: is any acknowledged message lost or leaked?
 
-Run it with `PYTHONPATH=tests python evals/speed/load.py`. It starts PostgreSQL, Aegra with API keys, and a scripted
-model endpoint, all on loopback. The store and the embedder are real.
+Run it with `PYTHONPATH=tests/support python tests/services/load.py`. It starts PostgreSQL, Aegra with API keys, and a
+scripted model endpoint, all on loopback. The store and the embedder are real.
 """
 
 import json
