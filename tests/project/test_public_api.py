@@ -18,6 +18,7 @@ from threadkeep.memory_store.documents.library import Documents, Indexed
 from threadkeep.memory_store.records import Forgotten
 from threadkeep.memory_store.transfer.copying import Imported
 from threadkeep.nodes.report import Report
+from threadkeep.server.app import app as http_app
 
 RECORD = Path(__file__).parents[1] / "public_api.txt"
 RETURNED = [Documents, Forgotten, Imported, Indexed, MemoryNodes, MemoryOptions, Report]
@@ -61,6 +62,36 @@ def flags(name, command):
         yield from flags(f"{name} {word}", subcommand)
 
 
+def json_fields(name, schema, description, *, is_sent):
+    """Every field at any depth. Whether one is required matters only in what a caller sends."""
+    if "$ref" in schema:
+        schema = description["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+    for option in schema.get("anyOf", []):
+        yield from json_fields(name, option, description, is_sent=is_sent)
+    if "items" in schema:
+        yield from json_fields(f"{name}[]", schema["items"], description, is_sent=is_sent)
+    for field, inner in schema.get("properties", {}).items():
+        is_required = is_sent and field in schema.get("required", [])
+        yield f"{name}.{field}, required" if is_required else f"{name}.{field}"
+        yield from json_fields(f"{name}.{field}", inner, description, is_sent=is_sent)
+
+
+def routes(description):
+    """From the OpenAPI description: each route with its parameters, its body and its answer on success."""
+    for path, operations in description["paths"].items():
+        for method, operation in operations.items():
+            yield (route := f"{method.upper()} {path}")
+            for parameter in operation.get("parameters", []):
+                line = f"{route} {parameter['in']}.{parameter['name']}"
+                yield f"{line}, required" if parameter["required"] else line
+            answers = {status: answer for status, answer in operation["responses"].items() if status.startswith("2")}
+            for part, body in ({"body": operation.get("requestBody", {})} | answers).items():
+                for media_type, content in body.get("content", {}).items():
+                    yield f"{route} {part} {media_type}"
+                    schema = content.get("schema", {})
+                    yield from json_fields(f"{route} {part}", schema, description, is_sent=part == "body")
+
+
 def public_api():
     for module in (threadkeep, threadkeep.middleware, threadkeep.testing):
         for name in module.__all__:
@@ -68,6 +99,7 @@ def public_api():
     for thing in RETURNED:
         yield from members(thing.__name__, thing)
     yield from flags("threadkeep", typer.main.get_command(app))
+    yield from routes(http_app.openapi())
     yield from (f"${field.alias}" for field in Settings.model_fields.values())
 
 
