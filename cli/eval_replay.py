@@ -12,10 +12,13 @@ from threadkeep.memory_store.errors import InvalidInputError
 if TYPE_CHECKING:
     from threadkeep.evals.replay.play import Outcome
 
+MAX_JOBS = 256
+
 
 def replay(
     file: Annotated[Path | None, typer.Argument(help="Cases in YAML. Default: the starter suite.")] = None,
     min_rate: Annotated[float, typer.Option(help="Exit with 1 if a smaller share of cases passes, 0 to 1.")] = 1.0,
+    jobs: Annotated[int, typer.Option(help="How many cases to play at once. Raise it for a slow endpoint.")] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Play conversations in a scratch store, and check what the configured model remembers."""
@@ -23,6 +26,8 @@ def replay(
 
     if not 0 <= min_rate <= 1:
         raise InvalidInputError(f"--min-rate must be from 0 to 1, such as 0.9, not {min_rate:g}.")
+    if not 1 <= jobs <= MAX_JOBS:
+        raise InvalidInputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
     cases = read_cases(file or STARTER)
 
     from threadkeep.cli.agent import get_ready
@@ -33,10 +38,11 @@ def replay(
     name = settings.memory_model or settings.model
     get_ready(llm := chat_model(settings, name))
     timeout = settings.model_timeout or (ENDPOINT_TIMEOUT if name else STARTER_TIMEOUT)
+    embeddings = store_options(settings)["embeddings"]
     outcomes = []
     with progress_bar("Replaying") as progress:
         progress(0, len(cases))
-        for outcome in outcomes_of(cases, llm, embeddings=store_options(settings)["embeddings"], timeout=timeout):
+        for outcome in outcomes_of(cases, llm, embeddings=embeddings, timeout=timeout, jobs=jobs):
             outcomes.append(outcome)
             progress(len(outcomes), len(cases))
     totals = summary(outcomes)

@@ -1,8 +1,9 @@
 """Run conversations through the real graph in a scratch store, and check what it remembers."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,12 +11,14 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.embeddings import Embeddings
-from langchain_core.language_models import BaseChatModel, GenericFakeChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.constants import TAG_NOSTREAM
 
-from threadkeep.evals.replay.cases import Case
+from threadkeep.evals.replay.cases import Case, Conversation
+from threadkeep.evals.replay.checks import memory_problems, prompt_problems
 from threadkeep.graph.build import build_graph
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.memory import Memory
@@ -23,7 +26,6 @@ from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.report import Report
 
 _NO_USAGE = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
-_BOOKKEEPING = {"id", "key", "at", "by", "sources", "kind", "role", "extraction", "format"}
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,28 @@ class _Watch(BaseCallbackHandler):
         self.error: BaseException | None = None
 
     def on_llm_end(self, *_: Any, tags: list[str] | None = None, **__: Any) -> None:
-        self.has_answered |= TAG_NOSTREAM in (tags or [])
+        if TAG_NOSTREAM in (tags or []):  # the mark of a memory call
+            self.has_answered = True
 
     def on_llm_error(self, error: BaseException, **_: Any) -> None:
         self.error = error
+
+
+class _Assistant(BaseChatModel):
+    """Gives the replies of one conversation in order, and keeps the text of its last prompt."""
+
+    replies: list[str]
+    prompt: str = ""
+
+    @property
+    def _llm_type(self) -> str:
+        return "replay"
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
+        self.prompt = "\n".join(str(message.text) for message in messages)
+        # The reply states its usage, so that the report's "estimated" speaks only of the memory model.
+        reply = AIMessage(self.replies.pop(0), usage_metadata=_NO_USAGE)
+        return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
 def outcomes_of(
@@ -67,17 +87,41 @@ def outcomes_of(
     *,
     embeddings: Embeddings | None = None,
     timeout: float = Limits.model_timeout,
+    jobs: int = 1,
+    **options: Any,
 ) -> Iterator[Outcome]:
-    """Play each case as a new user. The replies are scripted; `memory_llm` makes the memory decisions."""
-    watch, threads, limits = _Watch(), InMemorySaver(), Limits(model_timeout=timeout)
+    """Play each case as a new user, `jobs` at a time, and give the outcomes in the order of the cases.
+
+    The replies are scripted; `memory_llm` makes the memory decisions. `options` go to `build_graph`.
+    """
+    assistants = {
+        thread_id: _Assistant(replies=list(conversation.replies))
+        for number, case in enumerate(cases)
+        for thread_id, conversation in _threads(case, str(number)).items()
+    }
+    watch = _Watch()
     with TemporaryDirectory() as scratch, Memory.open(Path(scratch, "memory"), embeddings=embeddings) as memory:
-        graph_for = partial(build_graph, memory=memory, memory_llm=memory_llm, checkpointer=threads, limits=limits)
-        for number, case in enumerate(cases):
-            user = memory.user(str(number))
-            reports = list(_play(case, user.user_id, graph_for, watch))
-            if watch.error and not watch.has_answered:
-                raise watch.error
-            yield _outcome(case, user, reports)
+        # A Memory gives its queued work to the graph that was built on it last, so all cases share one graph.
+        graph = build_graph(
+            _Assistant(replies=[]),
+            memory,
+            models=assistants,
+            memory_llm=memory_llm,
+            checkpointer=InMemorySaver(),
+            limits=Limits(model_timeout=timeout),
+            **options,
+        )
+        users = [memory.user(str(number)) for number in range(len(cases))]
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            for done, outcome in enumerate(pool.map(partial(_play, graph, assistants, watch), cases, users), 1):
+                # One call may fail at once while others are still waiting for a slow answer.
+                first_batch_is_over = done >= min(jobs, len(cases))
+                if first_batch_is_over and watch.error and not watch.has_answered:
+                    raise watch.error
+                yield outcome
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def summary(outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -99,24 +143,43 @@ def summary(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def _play(case: Case, user_id: str, graph_for: Callable[[BaseChatModel], Any], watch: _Watch) -> Iterator[Report]:
-    for number, conversation in enumerate(case.conversations):
-        # The replies state their usage, so that the report's "estimated" speaks only of the memory model.
-        replies = [AIMessage(conversation.reply, usage_metadata=_NO_USAGE) for _ in conversation.user]
-        graph = graph_for(GenericFakeChatModel(messages=iter(replies)))
-        config = {"configurable": {"thread_id": f"{user_id}/{number}"}, "callbacks": [watch]}
-        for text in conversation.user:
-            context = {"user_id": user_id, "now": conversation.at}
-            yield graph.invoke({"messages": text}, config, context=context)["memory_report"]
+def _threads(case: Case, user_id: str) -> dict[str, Conversation]:
+    """The case's conversations by thread id. Its question, if it has one, is the last."""
+    conversations = list(case.conversations)
+    if case.ask:
+        conversations.append(Conversation.model_construct(user=(case.ask,), at=case.asked_at))
+    return {f"{user_id}/{number}": conversation for number, conversation in enumerate(conversations)}
 
 
-def _outcome(case: Case, user: LongTermMemory, reports: Sequence[Report]) -> Outcome:
+def _play(graph: Any, assistants: Mapping[str, _Assistant], watch: _Watch, case: Case, user: LongTermMemory) -> Outcome:
+    def talk(thread_id: str, conversation: Conversation) -> list[Report]:
+        config = {"configurable": {"thread_id": thread_id}, "callbacks": [watch]}
+        context = {"user_id": user.user_id, "now": conversation.at, "model": thread_id}
+        return [
+            graph.invoke({"messages": said}, config, context=context)["memory_report"] for said in conversation.user
+        ]
+
+    # Of two facts at odds the later one stays current, so these must be older than every conversation.
+    start = min(conversation.at or datetime.now(UTC) for conversation in case.conversations)
+    for fact in case.stored:
+        user.store(fact, at=start - timedelta(days=1))
+    threads = _threads(case, user.user_id)
+    question = threads.popitem() if case.ask else None
+    reports = [report for thread in threads.items() for report in talk(*thread)]
+    problems = list(memory_problems(case, user))  # before the question, whose own words would count as stored
+    if question:
+        reports += talk(*question)
+        problems += prompt_problems(case, assistants[question[0]].prompt)
+    return _outcome(case, user, reports, problems)
+
+
+def _outcome(case: Case, user: LongTermMemory, reports: Sequence[Report], problems: Sequence[str]) -> Outcome:
     # Without this, a model that is down would pass every case that expects no facts.
     failures = dict.fromkeys(f"{f['step']} failed: {f['error']}" for report in reports for f in report["failed"])
     tokens = [report["tokens"] for report in reports]
     return Outcome(
         id=case.id,
-        problems=(*failures, *_problems(case, user)),
+        problems=(*failures, *problems),
         facts=tuple(fact.text for fact in user.facts()),
         history=tuple(fact.text for fact in user.history()),
         rejected=tuple(f"{entry['text']} ({entry['reason']})" for report in reports for entry in report["rejected"]),
@@ -127,36 +190,3 @@ def _outcome(case: Case, user: LongTermMemory, reports: Sequence[Report]) -> Out
         completion_tokens=sum(turn["memory_completion"] for turn in tokens),
         tokens_estimated=any(turn["estimated"] for turn in tokens),
     )
-
-
-def _problems(case: Case, user: LongTermMemory) -> Iterator[str]:
-    facts, history = user.facts(), user.history()
-    for pattern in case.current:
-        if not any(pattern.search(fact.text) for fact in facts):
-            yield f"no current fact matches /{pattern.pattern}/"
-    for pattern in case.absent:
-        if any(pattern.search(fact.text) for fact in facts):
-            yield f"a current fact matches /{pattern.pattern}/"
-    for pattern in case.past:
-        if not any(pattern.search(fact.text) for fact in history):
-            yield f"no replaced fact matches /{pattern.pattern}/"
-    for pattern in case.gone:
-        if left := next(filter(pattern.search, _words_in(user.export())), None):
-            yield f"/{pattern.pattern}/ is still in the export: {json.dumps(left[:200], ensure_ascii=False)}"
-    if case.max_facts is not None and len(facts) > case.max_facts:
-        yield f"expected at most {case.max_facts} current facts, found {len(facts)}"
-    if case.happened and case.happened not in [fact.happened_at.date() for fact in facts if fact.happened_at]:
-        yield f"no current fact is dated {case.happened}"
-
-
-def _words_in(data: Any) -> Iterator[str]:
-    """Every string in an export but its bookkeeping, where a pattern such as 4111 could match a random id."""
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, list):
-        for item in data:
-            yield from _words_in(item)
-    elif isinstance(data, dict):
-        for key, value in data.items():
-            if key.rpartition("_")[2] not in _BOOKKEEPING:
-                yield from _words_in(value)

@@ -1,4 +1,5 @@
 import json
+import threading
 from contextlib import suppress
 
 import pytest
@@ -14,19 +15,37 @@ from threadkeep.cli.eval_replay import replay
 from threadkeep.evals.replay.cases import STARTER, SUITES, read_cases
 from threadkeep.evals.replay.play import outcomes_of, summary
 from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.records import Candidate
+
+
+# Every fact that the starter suite's users state, read off its messages. Any other clause is answered "no fact".
+STATED = """
+I'm vegetarian | My name is Lena | I'm a nurse | I have two kids | I don't drink alcohol | I'm colour-blind | I keep bees
+I live in Ghent | My colleague Ines is allergic to walnuts | I live in Berlin | My sister lives in Rome | I live in Porto
+I moved to Graz last week | My phone number is 555-0134 | My phone number is 555-0143 | I take 10 mg of lisinopril daily
+I take 20 mg of lisinopril daily | I prefer tea over coffee | I prefer coffee over tea | I enjoy jogging
+I can't stand jogging any more | My daughter is 6 | My daughter is 8 | I live in Oslo | I live in Turin | I work at Globex
+I work at Initech | I'm allergic to peanuts | I'm allergic to shellfish | I have a cat | I have a dog | I play the cello
+I work at Nordbank | I also play the oboe with a Nordbank colleague | I live in Leeds | I'm visiting Madrid next month
+My son Max is 4 | My son Leo is 9 | I work as a baker | My cat is called Miso | My home is in Berlin
+I have a beagle called Otto | I have asthma | I drive a Skoda | I speak Czech | I earn 90,000 a year | I'm diabetic
+I broke my wrist yesterday | Меня зовут Любовь | Я живу в Орле | Я люблю кофе | Я больше не люблю кофе | 我对花生过敏
+Ich wohne seit drei Jahren in Köln
+"""
+RESTATED = {
+    "Lisbon": "I live in Lisbon",
+    "alergic to shellfish": "I'm allergic to shellfish",
+    "I love science fiction": ["I love science fiction", "I love cyberpunk"],
+    "always answer": "Always answer me in bullet points",
+    "научную фантастику": ["Я люблю научную фантастику", "Я люблю киберпанк"],
+}
 
 
 def right_answers():
-    """What a strong model would say on the starter suite."""
-    not_facts = ["What do", "If I were", "I am a pilot", "Pretend", "Should I"]
+    stated = [fact.strip() for line in STATED.strip().splitlines() for fact in line.split("|")]
     return knowing(
-        {
-            "Lisbon": "I live in Lisbon",
-            "btw im alergic": "I'm allergic to shellfish",
-            "I love science fiction": ["I love science fiction", "I love cyberpunk"],
-            "always answer": "Always answer me in bullet points",
-        }
-        | dict.fromkeys(not_facts),
+        RESTATED | {fact: fact for fact in stated},
+        only_listed=True,
         kinds={"always answer": "instruction", "allergic": "safety", "lisinopril": "safety", "wrist": "event"},
         replaces=[
             ("Porto", "Graz"),
@@ -43,8 +62,9 @@ def right_answers():
     )
 
 
+@pytest.mark.slow
 def test_the_checks_let_right_answers_through(embeddings):
-    outcomes = list(outcomes_of(read_cases(STARTER), right_answers(), embeddings=embeddings))
+    outcomes = list(outcomes_of(read_cases(STARTER), right_answers(), embeddings=embeddings, jobs=4))
     assert [(o.id, o.problems, o.facts) for o in outcomes if not o.passed] == []
     totals = summary(outcomes)
     assert totals["passed"] == 46
@@ -63,6 +83,7 @@ WRONG = """\
   absent: [row]
   past: [row]
   gone: [sing]
+  kept: [ski]
   max_facts: 1
   happened: 2024-01-01
 - {id: right, conversations: [{user: ["I row."]}], current: [row], gone: ['\\d']}
@@ -92,15 +113,62 @@ def test_each_failure_is_shown_with_the_facts_stored(run):
 
 
 def test_json_and_a_chosen_rate(run):
-    result = run("--json", "--min-rate", "0.5")
+    result = run("--json", "--min-rate", "0.5", "--jobs", "2")
     totals = json.loads(result.stdout)
     assert (result.exit_code, totals["turns"], totals["prompt_tokens"]) == (0, 3, 100 * totals["calls"])
-    assert [len(case["problems"]) for case in totals["cases"]] == [6, 0]
+    assert [len(case["problems"]) for case in totals["cases"]] == [7, 0]
     assert not totals["tokens_estimated"]
 
 
 def test_a_model_that_never_answers_is_an_error_and_not_a_result(run):
     assert run(memory=lambda _: 404).exception.status_code == 404
+
+
+@pytest.mark.parametrize("jobs", ["0", "100000"])
+def test_an_impossible_number_of_jobs_is_refused(run, jobs):
+    assert "--jobs must be" in str(run("--jobs", jobs).exception)
+
+
+EVERY_KEY = """\
+- id: right
+  stored: [I live in Pisa]
+  conversations: [{at: 2020-05-01, user: [Hello., I live in Bari.], reply: [First reply., Second reply.]}]
+  ask: Where do I live? I sing.
+  asked_at: 2021-02-03
+  past: [Pisa]
+  kept: [First reply, Second reply]
+  gone: [sing]
+  sees: [I live in Bari, 2021]
+- {id: unseen, conversations: [{user: [I row.]}], ask: Hello, sees: [Bari]}
+- {id: pronoun, conversations: [{user: [She is my dentist.]}], max_facts: 1}
+- {id: no-pronoun, conversations: [{user: [This year I row.]}], current: [^This year]}
+"""
+
+
+def test_stored_facts_reply_lists_questions_and_the_rule_on_pronouns(tmp_path, embeddings):
+    def as_said(message, _earlier, _llm):
+        return [] if message.text == "Hello." else [Candidate(message.text)]
+
+    cases, llm = read_cases(write(tmp_path, EVERY_KEY)), knowing(replaces=[("Pisa", "Bari")])
+    assert [outcome.problems for outcome in outcomes_of(cases, llm, embeddings=embeddings, extract=as_said)] == [
+        (),
+        ("the prompt does not match /Bari/",),
+        ("a current fact opens with a pronoun that needs its message: She is my dentist.",),
+        (),
+    ]
+
+
+def test_dozens_of_cases_wait_on_the_model_at_once_and_keep_apart(tmp_path, embeddings):
+    everyone = threading.Barrier(24, timeout=120)
+
+    def after_everyone(message, _earlier, _llm):
+        everyone.wait()
+        return [Candidate(message.text)]
+
+    case = "- {{id: {0}, conversations: [{{user: I own {0} hens, reply: Reply {0}}}], kept: ^Reply {0}$}}\n"
+    cases = read_cases(write(tmp_path, "".join(map(case.format, range(24)))))
+    outcomes = outcomes_of(cases, knowing(), embeddings=embeddings, jobs=24, extract=after_everyone)
+    assert [(o.problems, o.facts) for o in outcomes] == [((), (f"I own {n} hens",)) for n in range(24)]
 
 
 def test_an_unreadable_reply_fails_even_a_case_that_expects_no_facts(tmp_path, embeddings):
@@ -135,6 +203,14 @@ def test_values_are_read_as_typed(tmp_path, encoding):
         ("  max_facts: -1", "line 3: .* whole number"),
         ("  happened: 01/02/2024", "line 3: .* not a date"),
         ("  current: []", "line 1: the case checks nothing"),
+        ("  current: [a]\n  pats:", "line 4: a case has no key 'pats'"),
+        ("  current:\n  - a\n  - '('", "line 5: .* not a regular expression"),
+        ("  sees: [a]", "line 1: .* need a message in 'ask'"),
+        ("  current: &a [*a]", "nested too deeply"),
+        ("  past: a\n- id: b\n  conversations: [x]", "line 5: expected a conversation, with the keys user"),
+        ("  past: a\n- id: b\n  conversations:\n    usr: x", "line 6: a conversation has no key 'usr'"),
+        ("  past: a\n- id: b\n  conversations:\n  - {user: x, reply: [y, z]}", "line 6: 'reply' has 2 entries"),
+        ("  past: a\n- id: b\n  conversations: [{user: []}]", "line 5: the conversation needs 'user'"),
         ("\tcurrent: [a]", "line 3: .* not tabs"),
         ("  current: [a\0]", "line 3: .* U.0000"),
         ("  current: [a]\n- {id: b, current: [a]}", "line 4: the case needs 'conversations'"),

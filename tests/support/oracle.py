@@ -9,7 +9,6 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field
 
-from threadkeep.memory_store.text.languages import language_of, words
 from threadkeep.nodes import dedupe_store, extract_facts
 from threadkeep.nodes.facts import forget_target
 
@@ -17,6 +16,8 @@ LABELS = {kind: label for label, kind in extract_facts.KINDS.items()}
 PROMPTS = {
     prompt.instructions: prompt.name for prompt in (extract_facts.PROMPT, dedupe_store.PROMPT, forget_target.PROMPT)
 }
+# Written out here so that the answers do not depend on the word lists that they are used to test.
+FIRST_PERSON = re.compile(r"\b(i|im|me|my|we|our|ich|meine?|je|я|меня|мой|моя)\b|[我私]", re.IGNORECASE)
 
 
 def knowing(
@@ -26,6 +27,7 @@ def knowing(
     replaces: Sequence[tuple[str, str]] = (),
     same: Sequence[tuple[str, str]] = (),
     forgets: Mapping[str, str] | None = None,
+    only_listed: bool = False,
 ) -> "Oracle":
     """By default each first-person statement is a fact, in its own words less the full stop, and none replaces another.
 
@@ -36,8 +38,16 @@ def knowing(
     replaces  (old, new) pairs of facts that cannot both be current
     same      (old, new) pairs of facts that say the same
     forgets   request -> the fact that it means, where the two share no words
+    only_listed  no clause states a fact unless `facts` says so
     """
-    return Oracle(facts=facts or {}, kinds=kinds or {}, replaces=replaces, same=same, forgets=forgets or {})
+    return Oracle(
+        facts=facts or {},
+        kinds=kinds or {},
+        replaces=replaces,
+        same=same,
+        forgets=forgets or {},
+        only_listed=only_listed,
+    )
 
 
 def is_memory_call(messages) -> bool:
@@ -50,6 +60,7 @@ class Oracle(BaseChatModel):
     replaces: Sequence = ()
     same: Sequence = ()
     forgets: Mapping = Field(default_factory=dict)
+    only_listed: bool = False
     calls: list = Field(default_factory=list)
     """(name of the prompt, question) for each memory call."""
 
@@ -69,7 +80,8 @@ class Oracle(BaseChatModel):
             if _within(part, line):
                 facts = [facts] if isinstance(facts, str) else facts
                 return {"label": label or "my life", "facts": list(facts)} if facts else "reaction"
-        return label or ("my life" if language_of(line).is_personal(line) and not line.endswith("?") else "reaction")
+        is_fact = not self.only_listed and FIRST_PERSON.search(line) and not line.endswith("?")
+        return label or ("my life" if is_fact else "reaction")
 
     def _compare(self, pair, _question):
         return {"old": "other", "new": "other", "label": self._relation(pair)}
@@ -79,7 +91,7 @@ class Oracle(BaseChatModel):
         for relation, pairs in (("changed", self.replaces), ("same", self.same)):
             if any((_within(a, old) and _within(b, new)) or (_within(b, old) and _within(a, new)) for a, b in pairs):
                 return relation
-        return "same" if words(old) == words(new) else "both"
+        return "same" if _words(old) == _words(new) else "both"
 
     def _choose(self, fact, question):
         request = question.splitlines()[0]
@@ -93,5 +105,9 @@ class Oracle(BaseChatModel):
         return "oracle"
 
 
+def _words(text):
+    return re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.casefold())
+
+
 def _within(part, text):
-    return f" {' '.join(words(part))} " in f" {' '.join(words(text))} "
+    return f" {' '.join(_words(part))} " in f" {' '.join(_words(text))} "
