@@ -19,8 +19,8 @@ from threadkeep.memory_store.qdrant.collection import KEYWORDS
 from threadkeep.memory_store.qdrant.payloads import Payload, point_id
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.search.question import Question
-from threadkeep.memory_store.text.keywords import query_vector, words
-from threadkeep.memory_store.text.passages import Span
+from threadkeep.memory_store.text.keywords import query_vector, tokens, unmarked
+from threadkeep.memory_store.text.passages import Bounds
 from threadkeep.memory_store.text.periods import Period
 from threadkeep.memory_store.user_records import UserRecords
 
@@ -29,7 +29,9 @@ DEPTH = 100
 NARROW_DEPTH = 40
 """The same for the assistant, a named speaker and a named period. Each has its own list, so none is crowded out."""
 ASSISTANT_SHARE = 0.6
+"""What a match among the assistant's messages counts for when choosing which points to read."""
 READ = 60
+"""How many of the listed points are read with their payloads."""
 SEEDS = 20
 """How many of the best matches bring their neighbours."""
 NEIGHBOURS = (-2, -1, 1, 2)
@@ -49,7 +51,7 @@ class Hit:
     cosine: float = -1.0
     """-1 if it is on no list."""
     bm25: float = 0.0
-    span: Span | None = None
+    span: Bounds | None = None
     """The passage that matched best."""
 
     @property
@@ -75,7 +77,8 @@ class _Lists:
     def __init__(self) -> None:
         self.cosine: dict[Any, float] = {}
         self.bm25: dict[Any, float] = {}
-        self.promise: dict[Any, float] = defaultdict(float)
+        self.priority: dict[Any, float] = defaultdict(float)
+        """The sum of a point's scores, each scaled to its list. The points with the highest are read."""
 
     def add(self, points: Sequence[models.ScoredPoint], weight: float, *, by_keywords: bool) -> None:
         if points:
@@ -84,7 +87,7 @@ class _Lists:
             scores = self.bm25 if by_keywords else self.cosine
             for point in points:
                 scores[point.id] = point.score
-                self.promise[point.id] += (point.score - floor) * scale
+                self.priority[point.id] += (point.score - floor) * scale
 
 
 def gather(
@@ -92,8 +95,8 @@ def gather(
 ) -> list[Hit]:
     """`hidden` holds the keys of messages to leave out."""
     lists = _list(records, question, vector, _scopes(records.user_id, question, top_k, hidden))
-    best = nlargest(max(READ, 2 * top_k), lists.promise, key=lists.promise.__getitem__)
-    points = sorted(records.collection.retrieve(best), key=lambda point: -lists.promise[point.id])
+    best = nlargest(max(READ, 2 * top_k), lists.priority, key=lists.priority.__getitem__)
+    points = sorted(records.collection.retrieve(best), key=lambda point: -lists.priority[point.id])
     hits: dict[str, Hit] = defaultdict(Hit)
     _credit(hits, points, lists)
 
@@ -105,10 +108,10 @@ def gather(
 
 
 def with_speakers(records: UserRecords, question: Question) -> Question:
-    """Looks up its capitalised words among the names on stored messages. Most questions have none, and cost nothing."""
+    """The question with the speakers that it names, found by looking up its capitalised words in the store."""
     text = " ".join(question.texts)
-    capitalised = {word for name in _CAPITALISED.findall(text) for word in words(name)}
-    names = [word for word in question.topic if word in capitalised][:MAX_NAMES]
+    capitalised = {unmarked(word): word for name in _CAPITALISED.findall(text) for word in tokens(name)}
+    names = [capitalised[word] for word in question.topic if word in capitalised][:MAX_NAMES]
     requests = [
         models.QueryRequest(filter=filters.of_user(records.user_id, speaker=name), limit=1, with_payload=False)
         for name in names
@@ -119,7 +122,7 @@ def with_speakers(records: UserRecords, question: Question) -> Question:
 
 
 def keyword_request(question: Question, where: models.Filter, corpus: models.Filter, limit: int) -> models.QueryRequest:
-    """A word is as rare as it is in `corpus`, so that one user's words do not shift another's ranking."""
+    """A word's rarity is counted within `corpus` only, so that one user's words do not shift another's ranking."""
     return models.QueryRequest(
         query=query_vector(question.keywords, question.codes),
         using=KEYWORDS,
@@ -144,7 +147,9 @@ def _scopes(user_id: str, question: Question, top_k: int, hidden: Collection[str
     scopes = [
         _Scope(where(role="user"), max(DEPTH, 2 * top_k)),
         _Scope(
-            where(role="assistant"), max(NARROW_DEPTH, 2 * top_k), 1.0 if question.has("answers") else ASSISTANT_SHARE
+            where(role="assistant"),
+            max(NARROW_DEPTH, 2 * top_k),
+            1.0 if question.has("asks_assistant") else ASSISTANT_SHARE,
         ),
     ]
     if question.speakers:

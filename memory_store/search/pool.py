@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.memory_store.search.hits import Hit
-from threadkeep.memory_store.search.question import Question
-from threadkeep.memory_store.text import cues
+from threadkeep.memory_store.search.question import Question, plain_text
 
 Column = NDArray[np.float64]
 
 READ_CHARS = 1000
-"""Of a passage. Only those of a huge message are longer."""
+"""How much of a passage is read. Only the passages of a huge message are longer."""
 
 
 def column(values: Iterable[float]) -> Column:
@@ -26,28 +25,31 @@ class Pool:
     def __init__(self, question: Question, hits: Sequence[Hit]) -> None:
         self.question, self.hits = question, hits
         self.texts = [hit.passage[:READ_CHARS] for hit in hits]
-        self.plain = [cues.plain(text) for text in self.texts]
+        self.plain = [plain_text(text) for text in self.texts]
         listed = [hit.cosine for hit in hits if hit.cosine > -1]
         self.cosine = np.array([hit.cosine for hit in hits]).clip(min=min(listed, default=0))
         self.bm25 = np.array([hit.bm25 for hit in hits])
         self.assistant = column(hit.metadata["role"] == "assistant" for hit in hits)
         self.position = np.array([hit.metadata["position"] for hit in hits])
         self.thread = np.unique([hit.metadata["thread_id"] for hit in hits], return_inverse=True)[1]
-        self._rows = {
-            place: row for row, place in enumerate(zip(self.thread.tolist(), self.position.tolist(), strict=True))
-        }
+        self._places = list(zip(self.thread.tolist(), self.position.tolist(), strict=True))
+        self._rows: dict[tuple[int, int], int] = {}
+        for row, place in enumerate(self._places):
+            # Two writers can give two messages one position. The one that matched better stands for that place.
+            self._rows.setdefault(place, row)
         self._neighbours: dict[int, NDArray[np.intp]] = {}
 
     def neighbours(self, step: int) -> NDArray[np.intp]:
-        """The row of the message `step` places later in the same thread, or -1."""
+        """The row of the message `step` places later in the same thread, or -1 if it is unread or deleted."""
         if step not in self._neighbours:
-            rows = [self._rows.get((thread, position + step), -1) for thread, position in self._rows]
+            rows = [self._rows.get((thread, position + step), -1) for thread, position in self._places]
             self._neighbours[step] = np.array(rows)
         return self._neighbours[step]
 
     def beside(self, values: Column, step: int) -> Column:
+        """For each candidate, the value of the message `step` places later, or 0."""
         rows = self.neighbours(step)
-        return values[..., rows] * (rows >= 0)
+        return np.where(rows >= 0, values[..., rows], 0.0)
 
     def within(self, values: Column, steps: range) -> Column:
         return np.sum([self.beside(values, step) for step in steps], axis=0)

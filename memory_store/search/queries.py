@@ -14,9 +14,8 @@ from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.search import timeline
 from threadkeep.memory_store.search.hits import gather, keyword_request, with_speakers
 from threadkeep.memory_store.search.pool import Pool
-from threadkeep.memory_store.search.question import Question, read_question
+from threadkeep.memory_store.search.question import Question, plain_text, read_question
 from threadkeep.memory_store.search.ranking import rank
-from threadkeep.memory_store.text import cues
 from threadkeep.memory_store.text.passages import WHOLE_MESSAGE_CHARS, passages
 from threadkeep.memory_store.user_records import UserRecords
 
@@ -26,7 +25,7 @@ FACT_KEYWORD_WEIGHT = 0.35
 
 
 def search_facts(records: UserRecords, text: str, top_k: int, include_replaced: bool) -> list[Fact]:
-    """A fact that its keywords lift above another takes that one's cosine as its score, so scores never rise."""
+    """Scores never rise down the list: a fact that keywords moved up is given the cosine of the fact that it passed."""
     found = matching_facts(records, read_question(text), top_k, include_replaced=include_replaced)
     scores = list(accumulate((cosine_of(fact) for fact in reversed(found)), max))
     return [replace(fact, score=score) for fact, score in zip(found, reversed(scores), strict=True)]
@@ -61,8 +60,10 @@ def matching_facts(records: UserRecords, question: Question, top_k: int, *, incl
         models.QueryRequest(prefetch=prefetch, query=vector, filter=where, limit=limit, with_payload=True),
         by_words,
     ]
-    nearest, *keyworded = records.collection.query(*requests[: 3 if question.keywords else 1])
-    rescored, scored = keyworded or ([], [])
+    if question.keywords:
+        nearest, rescored, scored = records.collection.query(*requests)
+    else:
+        [nearest], rescored, scored = records.collection.query(requests[0]), [], []
     bm25 = {point.id: point.score / scored[0].score for point in scored if point.score > 0}
     roots = question.roots()
     found = []
@@ -108,7 +109,7 @@ def vector_of(records: UserRecords, question: Question) -> list[float]:
 
 
 def _share(roots: list[tuple[str, ...]], text: str) -> float:
-    plain = cues.plain(text)
+    plain = plain_text(text)
     return sum(any(form in plain for form in forms) for forms in roots) / len(roots) if roots else 0.5
 
 

@@ -4,12 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
+from typing import Literal
 
 import regex
 
-from threadkeep.memory_store.text import cues
-from threadkeep.memory_store.text.keywords import fold, identifiers, irregular_forms, is_unspaced, pairs, stem, words
-from threadkeep.memory_store.text.languages import Language, WordClass, language_of
+from threadkeep.memory_store.text.keywords import (
+    fold,
+    identifiers,
+    irregular_forms,
+    is_unspaced,
+    pairs,
+    stem_by_script,
+    tokens,
+    unmarked,
+    unmarked_tokens,
+)
+from threadkeep.memory_store.text.languages import (
+    ANY_LANGUAGE,
+    Language,
+    SearchClass,
+    WordClass,
+    Words,
+    language_of,
+)
 from threadkeep.memory_store.text.passages import passages
 from threadkeep.memory_store.text.periods import Period, period_in
 
@@ -21,18 +38,9 @@ FOLLOW_UP_WORDS = 3
 IDENTIFYING_DIGITS = 4
 
 _GRAMMAR: tuple[WordClass, ...] = (
-    "self",
-    "my",
-    "you",
-    "joins",
-    "asks",
-    "if",
-    "would",
-    "also",
-    "filler",
-    "all",
-    "greetings",
-)
+    "self", "my", "you", "joins", "asks", "if", "would", "also", "filler", "all", "greetings",
+)  # fmt: skip
+_WORD_WITH_POSSESSIVE = regex.compile(r"(\w+)(?:['’]s\b)? ?", regex.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,25 +48,29 @@ class Question:
     texts: tuple[str, ...]
     """What to embed. These are passages, so a message that was just stored is not embedded again."""
     plain: str
+    """All its words, as `plain_text` gives them."""
     topic: tuple[str, ...]
-    """Its words, less grammar, dates and talk about talking."""
+    """Its words, without grammar, dates and words such as "discuss"."""
     codes: tuple[str, ...]
     period: Period | None
     language: Language
     speakers: tuple[str, ...] = ()
     """The speakers of stored messages that it names."""
+    marked: tuple[str, ...] = ()
+    """Its words that were written with optional marks, as written. Older records are indexed under that form alone."""
 
-    def has(self, cue: cues.Cue) -> bool:
-        return cues.has(cue, self.plain)
+    def has(self, name: SearchClass | Literal["past"]) -> bool:
+        return ANY_LANGUAGE.has(self.plain, "asks_past" if name == "past" else name)
 
-    def without(self, cue: cues.Cue) -> "Question":
-        """With these words out of the topic, unless they are all of it."""
-        return replace(self, topic=tuple(cues.without(cue, f" {' '.join(self.topic)} ").split()) or self.topic)
+    def without(self, name: SearchClass) -> "Question":
+        """With the words of this list out of the topic, unless they are all of it."""
+        return replace(self, topic=_without(self.topic, name) or self.topic)
 
     @property
     def keywords(self) -> tuple[str, ...]:
         """A query for "The Who" has no topic but must find it."""
-        return self.topic or tuple(self.plain.split()[:MAX_TOPIC_WORDS])
+        wanted = self.topic or tuple(self.plain.split()[:MAX_TOPIC_WORDS])
+        return wanted + tuple(word for word in self.marked if unmarked(word) in wanted)
 
     @property
     def only_names_a_time(self) -> bool:
@@ -71,13 +83,15 @@ class Question:
 
     @property
     def is_about_the_user(self) -> bool:
-        """As "What do you know about me?" is."""
-        return not self.topic and not self.only_names_a_time and self.language.has(self.plain, "self", "my")
+        """True of "What do you know about me?", but not of "Tell me more" or "What do you know about my car?"."""
+        if self.period or self.has("last_time") or not self.has("about_me"):
+            return False
+        return not self.language.content(" ".join(self.topic), "telling", "vague")
 
     @property
     def is_follow_up(self) -> bool:
-        leans = self.has("refers_back") or self.language.opens_with(self.plain, "joins")
-        return leans and len(self.topic) <= FOLLOW_UP_WORDS
+        needs_context = self.has("refers_back") or self.language.opens_with(self.plain, "joins")
+        return needs_context and len(self.topic) <= FOLLOW_UP_WORDS
 
     def after(self, earlier: "Question") -> "Question":
         """This question with the subject of an earlier one."""
@@ -86,17 +100,23 @@ class Question:
             texts=self.texts + earlier.texts,
             topic=tuple(dict.fromkeys(self.topic + earlier.topic))[:MAX_TOPIC_WORDS],
             codes=self.codes + earlier.codes,
+            marked=self.marked + earlier.marked,
         )
 
     def about(self, speakers: Sequence[str]) -> "Question":
         """With their names taken out: people rarely say their own, so a name would match those who address them."""
-        names = regex.compile(rf"\b(?:{'|'.join(speakers)})(?:['’]s)?\b ?", regex.IGNORECASE)
-        texts = tuple(names.sub("", text).strip() or text for text in self.texts)
-        topic = tuple(word for word in self.topic if word not in speakers)
+        names = {unmarked(speaker) for speaker in speakers}
+
+        # One fixed pattern, because a pattern made from the names would stay in the regex module's cache.
+        def unless_a_name(word: regex.Match[str]) -> str:
+            return "" if unmarked(word[1]) in names else word[0]
+
+        texts = tuple(_WORD_WITH_POSSESSIVE.sub(unless_a_name, text).strip() or text for text in self.texts)
+        topic = tuple(word for word in self.topic if word not in names)
         return replace(self, texts=texts, topic=topic or self.topic, speakers=tuple(speakers))
 
     def roots(self) -> list[tuple[str, ...]]:
-        """For each topic word, the strings of which a plain text contains one if it has that word in any form."""
+        """For each topic word, strings to look for in a `plain_text`. If one is there, so is a form of the word."""
         found: list[tuple[str, ...]] = []
         for word in self.topic:
             if is_unspaced(word):
@@ -110,22 +130,51 @@ def read_question(text: str, now: datetime | None = None) -> Question:
     """Without `now`, dates are words like any other."""
     read = text if len(text) <= READ_CHARS else f"{text[-READ_CHARS // 2 :]} {text[: READ_CHARS // 2]}"
     period = period_in(read, now) if now else None
-    rest = cues.plain(" ".join(fold(read).split()).replace(period.phrase, " ") if period else read)
-    rest = cues.without("grammar", cues.without("talk", cues.without("last_time", rest)))
+    undated = " ".join(fold(read).split()).replace(period.phrase, " ") if period else read
     language = language_of(read)
+    spans = passages(text)
+    return Question(
+        texts=tuple(dict.fromkeys(text[start:end] for start, end in (spans[0], spans[-1]))),
+        plain=plain_text(read),
+        topic=_topic(undated, language),
+        codes=tuple(identifiers(read)),
+        period=period,
+        language=language,
+        marked=() if read.isascii() else tuple(word for word in tokens(read) if word != unmarked(word)),
+    )
+
+
+def plain_text(text: str) -> str:
+    """The text's words without case, accents or punctuation, each between spaces."""
+    return f" {' '.join(unmarked_tokens(text))} "
+
+
+def _topic(text: str, language: Language) -> Words:
+    rest = " ".join(_without(unmarked_tokens(text), "about_me", "last_time", "talk", "no_topic"))
     spaced, unspaced = _grammar(language)
     for word in unspaced:
         rest = rest.replace(word, " ")
-    topic = dict.fromkeys(word for word in rest.split() if word not in spaced)
-    spans = passages(text)
-    ends = tuple(dict.fromkeys(text[start:end] for start, end in (spans[0], spans[-1])))
-    return Question(ends, cues.plain(read), tuple(topic)[:MAX_TOPIC_WORDS], tuple(identifiers(read)), period, language)
+    return tuple(dict.fromkeys(word for word in rest.split() if word not in spaced))[:MAX_TOPIC_WORDS]
+
+
+def _without(said: Sequence[str], *names: SearchClass) -> Words:
+    """The tokens that are on none of these lists. A run of an unspaced script is cut where an entry stood in it."""
+    kept: list[str] = []
+    for token in ANY_LANGUAGE.without(tuple(said), *names):
+        if is_unspaced(token):
+            listed = {index for place in ANY_LANGUAGE.find(tuple(token), *names) for index in place}
+            kept += "".join(" " if index in listed else character for index, character in enumerate(token)).split()
+        else:
+            kept.append(token)
+    return tuple(kept)
 
 
 def _root(word: str) -> str:
-    stemmed = stem(word)
+    stemmed = stem_by_script(word)
     if word.isdigit() or len(word) < 3:
         return f" {word} "
+    if stemmed in word[1:] and not word.isascii():  # the Arabic stemmer also takes off prefixes
+        return stemmed
     # A stem need not be the start of its word: study, studi.
     return " " + (stemmed if word.startswith(stemmed) else stemmed.removesuffix("i"))[:6]
 
@@ -134,6 +183,6 @@ def _root(word: str) -> str:
 def _grammar(language: Language) -> tuple[frozenset[str], list[str]]:
     """The words that carry no topic: those that stand between spaces, and the others, longest first."""
     entries = [entry for name in _GRAMMAR for entry in language.classes.get(name, ())]
-    spaced = {part for entry in entries if len(entry) == 1 for part in words(entry[0])}
+    spaced = {part for entry in entries if len(entry) == 1 for part in unmarked_tokens(entry[0])}
     unspaced = ["".join(entry) for entry in entries if is_unspaced(entry[0])]
     return frozenset(spaced), sorted(unspaced, key=len, reverse=True)

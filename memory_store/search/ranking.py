@@ -8,7 +8,7 @@ import regex
 
 from threadkeep.memory_store.search.hits import time_to_tell
 from threadkeep.memory_store.search.pool import Column, Pool, column
-from threadkeep.memory_store.text import cues
+from threadkeep.memory_store.text.languages import ANY_LANGUAGE, SearchClass
 
 # From `python -m threadkeep.evals.recall.fit`, which also shows what each is worth.
 # Fit again after changing any signal.
@@ -36,10 +36,10 @@ WEIGHTS = {
 MIN_COSINE_SPREAD = 0.3
 """Keeps small differences small when all candidates are alike."""
 CLEAR_LEAD = 0.25
-"""In cosine, of an assistant's message over everything that the user said."""
+"""An assistant's message loses its penalty when its cosine is this far above that of every message of the user's."""
 SOME_MATCH, STRONG_MATCH = 0.15, 0.75
 TOLD_LATER = 0.7
-"""What a message just after a period counts for, beside one within it."""
+"""What a message said just after a period counts for, where one said within it counts 1."""
 
 _NAME = regex.compile(r"(?<=[\p{Ll},] )\p{Lu}\p{Ll}+")
 
@@ -82,9 +82,10 @@ def _speaker(pool: Pool) -> dict[str, Column]:
     # An assistant mostly restates what the user said, but not where it alone matches.
     own_words = pool.coverage(pool.matches * (pool.matches @ user == 0)[:, None])
     lead = ((pool.cosine - (pool.cosine * user).max()) / CLEAR_LEAD).clip(0, 1)
+    assistant = pool.assistant * (1 - np.maximum(own_words, lead))
     return {
         "speaker": column(hit.metadata.get("speaker") in named[:1] for hit in pool.hits) / max(len(named), 1),
-        "assistant": pool.assistant * (1 - np.maximum(own_words, lead)) * (not pool.question.has("answers")),
+        "assistant": np.zeros_like(assistant) if pool.question.has("asks_assistant") else assistant,
     }
 
 
@@ -101,15 +102,21 @@ def _period(pool: Pool, match: Column) -> Column:
 
 def _wording(pool: Pool, match: Column) -> dict[str, Column]:
     question, user = pool.question, 1 - pool.assistant
-    is_own, wants_a_time = not question.speakers, question.has("when")
-    is_request = is_own and not (question.has("past") or question.has("talk") or question.has("answers"))
-    on_topic = user * (match / SOME_MATCH).clip(max=1)  # or one "always" would lead every search
+    is_own = not question.speakers
+    is_request = is_own and not ANY_LANGUAGE.has(question.plain, "asks_past", "talk", "asks_assistant")
+    said = [ANY_LANGUAGE.read(text) if not text.isascii() else tuple(text.split()) for text in pool.plain]
+
+    def places(name: SearchClass, *, wanted: bool) -> list[list[range]]:
+        return [ANY_LANGUAGE.find(words, name) if wanted else [] for words in said]
+
+    lasting = places("lasting", wanted=is_own)
+    on_topic = user * (match / SOME_MATCH).clip(max=1)  # otherwise a message with "always" would lead every search
     speakers = {hit.metadata.get("name") for hit in pool.hits}
     return {
-        "preference": on_topic * column(is_request and cues.has("lasting", text) for text in pool.plain),
-        "instruction": on_topic * column(is_own and cues.opens_with("lasting", text) for text in pool.plain),
-        "says when": column(wants_a_time and cues.has("dated", text) for text in pool.plain),
-        "first person": user * np.log1p(column(cues.count("first_person", text) for text in pool.plain)),
+        "preference": on_topic * column(is_request and bool(found) for found in lasting),
+        "instruction": on_topic * column(bool(found) and found[0].start == 0 for found in lasting),
+        "says when": column(map(bool, places("dated", wanted=question.has("asks_when")))),
+        "first person": user * np.log1p(column(map(len, places("first_person", wanted=True)))),
         "names": user * np.log1p(column(len(set(_NAME.findall(text)) - speakers) for text in pool.texts)),
         "only asks": column(text.rstrip().endswith(("?", "？")) for text in pool.texts),
     }

@@ -8,7 +8,7 @@ from threadkeep.memory_store.search.question import Question
 from threadkeep.memory_store.user_records import UserRecords
 
 MIN_FACT_MATCH = 0.2
-"""Of a fact's cosine plus what its keywords add."""
+"""A fact's cosine, plus what its keywords add, must reach this."""
 MIN_SHARE_OF_BEST_FACT = 0.45
 MIN_MESSAGE_MATCH = {10: 0.3, 80: 0.45}
 """One message's cosine, plus `COVERAGE_WEIGHT` times its share of the topic's words, must reach this.
@@ -19,11 +19,12 @@ COVERAGE_WEIGHT = 0.4
 MAX_SCORE_GAP = 8.0
 """How far below the best message's score another may be."""
 MIN_CONTEXT_MATCH = 0.3
-"""Then each message, or one beside it, must reach this."""
+"""Once one message has passed that test, any other counts if it, or a message beside it, reaches this."""
 WHOLE_EXCHANGES = 3
 """This many of the best messages come with their answer, or with the question that they answer."""
 
-# What the first of each pair has over the second is a direction, and a multilingual embedder keeps it across languages.
+# Each pair asks one thing about the past and about the present. The mean difference between their vectors points
+# towards "the past". A question whose vector leans that way looks back, even in a language that has no word lists.
 THEN_AND_NOW = (
     ("Where did I work before?", "Where do I work?"),
     ("What was it previously?", "What is it now?"),
@@ -31,6 +32,7 @@ THEN_AND_NOW = (
     ("What was my old number?", "What is my number?"),
 )
 MIN_PASTNESS = 0.1
+"""The least cosine between a question and that direction."""
 
 
 def facts(records: UserRecords, question: Question, limit: int) -> list[Fact]:
@@ -68,7 +70,7 @@ def _good(found: list[Fact]) -> list[Fact]:
 
 
 def _looks_back(records: UserRecords, question: Question) -> bool:
-    if question.has("formerly"):
+    if question.has("asks_before"):
         return True
     examples = np.array(records.collection.embedder.embed_documents([text for pair in THEN_AND_NOW for text in pair]))
     examples /= np.linalg.norm(examples, axis=1, keepdims=True).clip(min=1e-9)

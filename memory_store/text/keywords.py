@@ -2,19 +2,19 @@
 
 A word is stemmed by its script, not by a guess at its language, so a query and a message always agree.
 Each stem also gives its first letters as a term, which stands in for the stemmers of other languages in that script.
-Stored vectors depend on all of this: a change here needs a reindex.
+Stored vectors depend on all of this: terms may be added, but changing or removing one needs a migration.
 """
 
 import re
-import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from zlib import crc32
 
 import regex
-import Stemmer
 from qdrant_client import models
+
+from threadkeep.memory_store.text.stemming import stem
 
 K1, B = 1.2, 0.75
 TYPICAL_WORDS = 40
@@ -45,17 +45,14 @@ _IRREGULAR = dict(
     wore:wear written:write wrote:write
     """.split()  # noqa: SIM905
 )
-
-
-class _Stemmers(threading.local):
-    """A stemmer must not be shared between threads. Its cache is off, as it would keep erased users' words."""
-
-    def __init__(self) -> None:
-        self.latin = Stemmer.Stemmer("english", 0)
-        self.others = {script: Stemmer.Stemmer(name, 0) for script, name in _STEMMERS.items()}
-
-
-_stemmers = _Stemmers()
+# Marks that a writer may leave out: the vowel points of Hebrew, Arabic and Syriac, Greek accents, stress on a Cyrillic
+# vowel, the Arabic tatweel, the Devanagari nukta, and invisible hints for hyphenation.
+_OPTIONAL_MARKS = regex.compile(
+    r"(?<=[\p{Hebrew}\p{Arabic}\p{Syriac}\p{Greek}\u0640])\p{Mn}+|(?<=[аеиоуыэюяіє]\u0308?)[\u0300\u0301]"
+    r"|[\u0640\u093c\u00ad\u2060]"
+)
+# Letters that are often typed as another, and that Unicode does not take apart.
+_PLAIN_LETTERS = str.maketrans("łøđıٱىیک", "lodiاييك")
 
 
 def fold(text: str) -> str:
@@ -66,19 +63,37 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", plain).replace("ё", "е")
 
 
-def words(text: str) -> list[str]:
-    """Folded words and numbers. A run of an unspaced script is one word."""
-    folded = fold(text)
-    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+def unmarked(text: str) -> str:
+    """Folded, and without the marks that are optional in its script, so that both spellings of a word are equal."""
+    if text.isascii():
+        return text.lower()
+    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", fold(text)))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def tokens(text: str) -> list[str]:
+    """Folded words and numbers, as the index reads them. A run of an unspaced script is one token."""
+    return _split(fold(text))
+
+
+words = tokens  # the name that qdrant/points.py imports
+
+
+def unmarked_tokens(text: str) -> list[str]:
+    return _split(unmarked(text))
 
 
 def is_unspaced(word: str) -> bool:
     return not word.isascii() and bool(_IS_UNSPACED(word))
 
 
-def stem(word: str) -> str:
+def stem_by_script(word: str) -> str:
     script = "" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
-    return _stemmers.others.get(script, _stemmers.latin).stemWord(_IRREGULAR.get(word, word))
+    return stem(_IRREGULAR.get(word, word), _STEMMERS.get(script, "english"))
+
+
+def is_irregular_past(word: str) -> bool:
+    return word in _IRREGULAR
 
 
 def irregular_forms(word: str) -> list[str]:
@@ -100,10 +115,12 @@ def identifiers(text: str) -> list[str]:
 
 def document_vector(text: str) -> models.SparseVector:
     """BM25's term weights. Qdrant supplies the IDF at search time."""
-    said = words(text)
+    said = tokens(text)
     length = sum(len(word) / 2 if is_unspaced(word) else 1 for word in said)
     damping = K1 * (1 - B + B * length / TYPICAL_WORDS)
     counts = Counter(_indices(said, identifiers(text)))
+    if not text.isascii() and (bare := unmarked_tokens(text)) != said:
+        counts |= Counter(_indices(bare, ()))  # a word with optional marks is indexed under both spellings
     return models.SparseVector(indices=list(counts), values=[n * (K1 + 1) / (n + damping) for n in counts.values()])
 
 
@@ -112,12 +129,16 @@ def query_vector(said: Iterable[str], codes: Iterable[str] = ()) -> models.Spars
     return models.SparseVector(indices=indices, values=[1.0] * len(indices))
 
 
+def _split(folded: str) -> list[str]:
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+
+
 def _indices(said: Iterable[str], codes: Iterable[str]) -> list[int]:
     terms = list(codes)
     for word in said:
         if is_unspaced(word):
             terms += [*word, *pairs(word)]
         else:
-            stemmed = stem(word)
+            stemmed = stem_by_script(word)
             terms += [stemmed, (stemmed if word.isdigit() else stemmed[:ROOT_LETTERS]) + "*"]
     return [crc32(term.encode()) for term in terms]

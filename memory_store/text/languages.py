@@ -1,22 +1,30 @@
-"""Read a text as words: which language it is in, which words carry content, and which closed classes occur."""
+"""Read a text as words: which language it is in, which words carry content, and which word lists they are on."""
 
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import regex
-import Stemmer
 import yaml
 
-WordClass = Literal[
+from threadkeep.memory_store.text.keywords import is_unspaced, unmarked_tokens
+from threadkeep.memory_store.text.stemming import stem
+
+CheckClass = Literal[
     "self", "my", "you", "others", "things", "negation", "joins", "because", "asks", "if", "would", "suppose", "also",
     "now", "always", "maybe", "past", "coming", "agreement", "asides", "filler", "remind", "forget", "delete",
     "object_first", "formerly", "polite", "telling", "vague", "all", "greetings",
 ]  # fmt: skip
+SearchClass = Literal[
+    "talk", "no_topic", "last_time", "about_me", "asks_before", "asks_past", "asks_when", "asks_assistant",
+    "refers_back", "liking", "dated", "first_person", "lasting",
+]  # fmt: skip
+WordClass = CheckClass | SearchClass
+"""The name of a word list. The top of languages.yaml says what each holds."""
 Words = tuple[str, ...]
 
 _GRAMMAR: tuple[WordClass, ...] = (
@@ -25,11 +33,14 @@ _GRAMMAR: tuple[WordClass, ...] = (
 )  # fmt: skip
 
 # Scripts written without spaces are read a character at a time. An elided article or pronoun (j', l') is a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]"
+_BY_CHARACTER = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+_LETTER = rf"[[\p{{L}}\p{{M}}]--[{_BY_CHARACTER}]]"
 WORD = regex.compile(
-    rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*|(?i:[cdjlmnst]|qu)['’](?=\p{{L}}|$)|{_LETTER}+(?:['’]{_LETTER}+)?", regex.V1
+    rf"[{_BY_CHARACTER}]|\d+(?:[.,]\d+)*|(?i:[cdjlmnst]|qu)['’](?=\p{{L}}|$)|{_LETTER}+(?:['’]{_LETTER}+)?",
+    regex.V1,
 )
+_INDEXED_LETTERS = 4
+"""Entries are looked up by this many first letters, so no fewer may stand before a *."""
 _SHORTEST_ROOT = 5
 """Stems that agree this far, one being the start of the other, are forms of one word: allerg(ic), allergi(es)."""
 
@@ -38,6 +49,14 @@ def words(text: str) -> Words:
     """The text's words and numbers, folded so that case and typography do not matter."""
     folded = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("ё", "е")
     return tuple(WORD.findall(folded))
+
+
+def search_words(text: str) -> Words:
+    """The text as `ANY_LANGUAGE` reads it: the index's tokens, with unspaced scripts a character at a time."""
+    said = unmarked_tokens(text)
+    if text.isascii():
+        return tuple(said)
+    return tuple(part for token in said for part in (token if is_unspaced(token) else [token]))
 
 
 def placed_words(text: str) -> tuple[Words, list[tuple[int, int]]]:
@@ -50,9 +69,9 @@ def numbers(text: str) -> set[str]:
     return {word.replace(",", "").replace(".", "") for word in words(text) if word[0].isdigit()}
 
 
-def same_root(stem: str, other: str) -> bool:
-    """Whether two stems are forms of one word. Looser than equality, so never the ground for merging two facts."""
-    short, long = sorted((stem, other), key=len)
+def same_root(one: str, other: str) -> bool:
+    """Whether two stems are forms of one word. This is too loose to decide that two facts are the same."""
+    short, long = sorted((one, other), key=len)
     return short == long or (len(short) >= _SHORTEST_ROOT and short.isalpha() and long.startswith(short))
 
 
@@ -67,27 +86,29 @@ class Language:
     verb_last: bool = False
     capitalises_nouns: bool = False
     self_endings: Words = ()
+    read: Callable[[str], Words] = words
+    """Cuts a text into words, in the same way as the entries were cut."""
 
     def find(self, said: Words, *classes: WordClass) -> list[range]:
         """Where entries of these classes stand among the words, the longest entry at each place."""
-        entries = _by_first_word(self, classes)
+        entries = _by_first_letters(self, classes)
         found = []
         for start, word in enumerate(said):
-            for entry in entries.get(word, ()):
-                if said[start : start + len(entry)] == entry:
+            for entry in entries.get(word[:_INDEXED_LETTERS], ()):
+                if _matches(entry, said[start : start + len(entry)]):
                     found.append(range(start, start + len(entry)))
                     break
         return found
 
     def has(self, text: str, *classes: WordClass) -> bool:
-        return bool(self.find(words(text), *classes))
+        return bool(self.find(self.read(text), *classes))
 
     def opens_with(self, text: str, *classes: WordClass) -> bool:
-        return any(place.start == 0 for place in self.find(words(text[:80]), *classes))
+        return any(place.start == 0 for place in self.find(self.read(text[:80]), *classes))
 
     def begins(self, text: str, *classes: WordClass) -> bool:
         """Like `opens_with`, but past any greetings, courtesies and interjections."""
-        said = words(text[:120])
+        said = self.read(text[:120])
         return any(
             not self.without(said[: at.start], "polite", "greetings", "asides", "now")
             for at in self.find(said, *classes)
@@ -126,62 +147,91 @@ class Language:
     def _stem(self, word: str) -> str:
         if word[0].isdigit():
             return word.replace(",", "")
-        return _stem(self.stemmer, word) if self.stemmer else word
+        return stem(word, self.stemmer) if self.stemmer else word
 
 
 def language_of(text: str) -> Language:
     return likely_languages(text)[0]
 
 
-def likely_languages(text: str) -> list[Language]:
-    """Those whose closed classes cover most of the text's start, in the file's order. The unknown one comes first."""
-    hits = Counter(language for word in words(text[:2000]) for language in _languages_by_word().get(word, ()))
-    most = max(hits.values(), default=0)
-    return [language for language in (_UNKNOWN, *known_languages()) if hits[language] == most]
+def likely_languages(text: str, margin: int = 0) -> list[Language]:
+    """Those whose lists hold most words of the text's start, or at most `margin` fewer, in the file's order.
+
+    If no list holds any, that is all of them, with the unknown language first.
+    """
+    hits = Counter(language for word in words(text[:2000]) for language in _LANGUAGES_BY_WORD.get(word, ()))
+    least = max(hits.values(), default=0) - margin
+    return [language for language in (_UNKNOWN, *_KNOWN) if hits[language] >= least]
 
 
-@cache
 def known_languages() -> tuple[Language, ...]:
-    tables = yaml.load(files(__package__).joinpath("languages.yaml").read_text("utf-8"), yaml.BaseLoader)
-    return tuple(
-        Language(
-            code=code,
-            classes={
-                name: frozenset(words(entry.strip()) for entry in table[name].split(","))
-                for name in get_args(WordClass)
-                if name in table
-            },
-            stemmer=table.get("stemmer"),
-            keeps_pronouns=table["pronouns"] == "kept",
-            capitalises_nouns="capitalises_nouns" in table,
-            verb_last="verb_last" in table,
-            self_endings=words(table.get("self_endings", "")),
-        )
-        for code, table in tables.items()
+    return _KNOWN
+
+
+def read_tables(name: str) -> dict[str, dict[str, Any]]:
+    """One of the YAML files beside this module, by language code. Every value is text: "no" and "on" stay words."""
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    return yaml.load(files(__package__).joinpath(name).read_text("utf-8"), loader)
+
+
+def _matches(entry: Words, said: Words) -> bool:
+    if entry == said:
+        return True
+    return len(entry) == len(said) and all(
+        word.startswith(wanted[:-1]) if wanted[-1] == "*" else word == wanted
+        for wanted, word in zip(entry, said, strict=True)
     )
 
 
-_UNKNOWN = Language()
-
-
 @cache
-def _languages_by_word() -> dict[str, set[Language]]:
+def _by_first_letters(language: Language, classes: tuple[WordClass, ...]) -> dict[str, list[Words]]:
+    index: dict[str, list[Words]] = {}
+    for entry in sorted((e for name in classes for e in language.classes.get(name, ())), key=len, reverse=True):
+        index.setdefault(entry[0][:_INDEXED_LETTERS], []).append(entry)
+    return index
+
+
+def _entries(listed: str, read: Callable[[str], Words]) -> frozenset[Words]:
+    entries = set()
+    for entry in listed.split(","):
+        said: list[str] = []
+        for part in entry.split():
+            said += read(part)
+            if part.endswith("*"):
+                said[-1] += "*"
+        entries.add(tuple(said))
+    return frozenset(entries - {()})
+
+
+def _language(code: str, table: Mapping[str, str]) -> Language:
+    return Language(
+        code=code,
+        classes={name: _entries(table[name], words) for name in get_args(CheckClass) if name in table},
+        stemmer=table.get("stemmer"),
+        keeps_pronouns=table["pronouns"] == "kept",
+        capitalises_nouns="capitalises_nouns" in table,
+        verb_last="verb_last" in table,
+        self_endings=words(table.get("self_endings", "")),
+    )
+
+
+def _all_in_one(tables: Mapping[str, Mapping[str, str]]) -> Language:
+    listed = {name: ",".join(table.get(name, "") for table in tables.values()) for name in get_args(SearchClass)}
+    return Language(classes={name: _entries(text, search_words) for name, text in listed.items()}, read=search_words)
+
+
+def _by_first_word(languages: tuple[Language, ...]) -> dict[str, set[Language]]:
     index: dict[str, set[Language]] = {}
-    for language in known_languages():
+    for language in languages:
         for entry in frozenset[Words]().union(*language.classes.values()):
             index.setdefault(entry[0], set()).add(language)
     return index
 
 
-@cache
-def _by_first_word(language: Language, classes: tuple[WordClass, ...]) -> dict[str, list[Words]]:
-    index: dict[str, list[Words]] = {}
-    for entry in sorted((e for name in classes for e in language.classes.get(name, ())), key=len, reverse=True):
-        index.setdefault(entry[0], []).append(entry)
-    return index
-
-
-@lru_cache(maxsize=50_000)
-def _stem(algorithm: str, word: str) -> str:
-    # A stemmer must not be shared between threads, and making one is cheap.
-    return Stemmer.Stemmer(algorithm, 0).stemWord(word)
+# Built on import, not on first use: languages are compared by identity, so two threads must never each build their own.
+_TABLES = read_tables("languages.yaml")
+_UNKNOWN = Language()
+_KNOWN = tuple(_language(code, table) for code, table in _TABLES.items())
+_LANGUAGES_BY_WORD = _by_first_word(_KNOWN)
+ANY_LANGUAGE = _all_in_one(_TABLES)
+"""The search lists of every language together."""

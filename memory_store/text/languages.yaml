@@ -1,6 +1,8 @@
-# The closed word classes that the checks on facts need, by language. Entries are separated by commas.
-# A language that is missing here still works, with fewer checks and without "forget that" in chat.
+# The word lists of each language. Entries are separated by commas, and case does not matter. A * after four or more
+# letters stands for any ending. A language that is missing here is still searched by meaning and by keywords, but it
+# has fewer checks on facts and no "forget that" in chat. The words for dates are in dates.yaml.
 #
+# For the checks on facts. These also tell which language a text is in.
 #   stemmer     its Snowball name
 #   pronouns    "kept" if a sentence about the speaker nearly always holds a `self` word, otherwise "dropped"
 #   self, my    first person, and its possessives
@@ -32,6 +34,22 @@
 #   vague       other words that point at something said without naming it
 #   all         "everything"
 #   greetings   words that make up a message with nothing in it
+#
+# For search. A query is often too short to tell its language, so it is read with the lists of all languages at once,
+# and accents do not matter.
+#   talk            in a query, words about the conversation itself, which say nothing of its topic
+#   no_topic        other words that are no topic, although they can tell two facts apart
+#   last_time       it asks for the thread before this one
+#   about_me        it asks what is known of the user
+#   asks_before     it asks what used to be true
+#   asks_past       it asks what happened, and is no request for something new
+#   asks_when       it asks for a time
+#   asks_assistant  it asks for the assistant's side of the talk too
+#   refers_back     it points at something named earlier in the thread
+#   liking          words that so many facts share that they do not help to find one
+#   dated           in a stored message, it says when something happened
+#   first_person    the speaker talks of themselves
+#   lasting         it is meant to hold from now on
 
 en:
   stemmer: english
@@ -77,6 +95,37 @@ en:
   greetings: >-
     hello, hi, hey, thanks, thank, bye, goodbye, good morning, good evening, good night, ok, okay, cool, great, sorry,
     never mind
+  # For search
+  talk: >-
+    talk*, discuss*, chat, chats, chatted, chatting, conversation*, session, sessions, spoke, speak, speaking, say,
+    said, tell, told, mention*, ask, asked, remind, remember, recall, know, brought up, bring up, go over, went over,
+    covered, walk me through, happened, please, anything, everything, something, again, kind of, kinds of, type of,
+    types of
+  no_topic: >-
+    he, she, it, they, him, her, his, its, them, their, both, each, other, some, many, much, more, most, done, doing,
+    having, being, during, through, throughout, across, into, over, than, then, up, out, get, gets, getting, might,
+    different, various, specific, whose, whom, us
+  last_time: >-
+    last time, previous time, last conversation, previous conversation, last chat, previous chat, last session, previous
+    session, last talk*, last spoke, last speak, last discuss*, left off, leave off, talk about last, talk about last
+    time, discuss last, discuss last time, talk about earlier, discuss earlier, talk about before, discuss before
+  asks_before: before, previous*, used to, use to, former*, earlier, my old, in the past, originally, back then, prior
+  asks_when: when, how long, what year, which year, what month, which month, what date, what day, which day
+  asks_assistant: >-
+    summar*, recap, overview, did you, you said, you told, you gave, you recommended, you suggested, you advised, you
+    explained, you wrote, you mentioned, your advice, your answer, your suggestion*, your recommendation*, did we
+  asks_past: did, have i, have we, was, were, had
+  refers_back: he, she, it, they, him, her, his, its, them, their, that, those, there, the other, what about, how about
+  liking: like, likes, love, loves, enjoy*, favourite, favorite, user
+  dated: >-
+    yesterday, today, tomorrow, tonight, ago, last, next, recently, week, weeks, weekend, month, months, year, years,
+    monday, tuesday, wednesday, thursday, friday, saturday, sunday, january, february, march, april, june, july, august,
+    september, october, november, december
+  first_person: i, my, me, we, our
+  lasting: always, never, prefer*, from now on
+  about_me: >-
+    about me, about myself, about me so far, facts about me, of me, on me, who am i, who i am, know me, remember me,
+    describe me, what am i like, what have i told you, what i've told you, what i have told you
 
 de:
   stemmer: german
@@ -115,6 +164,23 @@ de:
   vague: information, gerade, eben
   all: alles
   greetings: hallo, danke, tschüss, guten morgen, guten tag, guten abend, vielen dank
+  # For search
+  talk: >-
+    gesprochen, besprochen, geredet, gesagt, erzählt, erwähnt, unterhalten, gespräch*, erinner*, weißt, worüber, über
+  no_topic: mir, mich, ihr, ihre, sein, seine
+  last_time: letzte* mal, zuletzt
+  asks_before: früher*, vorher, zuvor, davor
+  asks_when: wann, wie lange
+  asks_assistant: zusammenfass*, hast du, haben wir
+  asks_past: haben wir, habe ich, hatte, war
+  refers_back: er, ihr, ihre*, ihm, ihn, seine*, dort
+  liking: mag, gern*, liebe, lieblings*
+  dated: gestern, heute, letzte*, nächste*, woche*, monat*, jahr*
+  first_person: ich, mein*, wir
+  lasting: immer, nie, niemals, bevorzug*
+  about_me: >-
+    über mich, weißt du von mir, wer bin ich, wer ich bin, kennst du mich, kennen sie mich, wissen sie über mich, du
+    dich an mich, beschreib* mich
 
 fr:
   stemmer: french
@@ -151,6 +217,21 @@ fr:
   vague: viens, information
   all: tout
   greetings: bonjour, salut, merci, bonsoir, au revoir, beaucoup
+  # For search
+  talk: parlé, discuté, dit, souviens, rappelle*, sais, quoi, avons, avions
+  last_time: dernière fois
+  asks_before: avant, auparavant, ancien*
+  asks_when: quand
+  asks_assistant: résum*, as tu, tu as
+  asks_past: ai je, était
+  refers_back: il, elle, lui
+  liking: aime, adore
+  dated: hier, demain, semaine*, mois
+  first_person: je, j, mon, mes, nous
+  lasting: toujours, jamais, préfère
+  about_me: >-
+    de moi, sur moi, à mon sujet, qui suis-je, qui je suis, me connais, me connaissez, savez-vous de moi, savez-vous sur
+    moi, décris-moi
 
 es:
   stemmer: spanish
@@ -185,6 +266,19 @@ es:
   vague: dato, acabo
   all: todo
   greetings: hola, gracias, muchas gracias, adiós, buenos días, buenas tardes, vale
+  # For search
+  talk: hablamos, hablado, dije, dijiste, conversación, recuerdas, sabes, sobre
+  last_time: última vez, vez pasada
+  asks_before: antes, anterior*
+  asks_when: cuándo
+  asks_assistant: dijiste, recomendaste
+  asks_past: fue
+  refers_back: ella, su, sus, eso
+  liking: gusta*, encanta*
+  dated: ayer, hoy, semana*, mes
+  first_person: yo, mi, mis
+  lasting: siempre, nunca, prefiero
+  about_me: de mí, sobre mí, acerca de mí, quién soy, me conoces, me recuerdas, descríbeme
 
 it:
   stemmer: italian
@@ -218,6 +312,18 @@ it:
   vague: appena, quello
   all: tutto
   greetings: ciao, grazie, grazie mille, buongiorno, buonasera
+  # For search
+  talk: parlato, detto, discusso, ricordi, sai, abbiamo
+  last_time: ultima volta, volta scorsa
+  asks_before: prima, precedent*
+  asks_when: quando
+  asks_assistant: riassum*, mi hai
+  refers_back: lei, suo, sua
+  liking: piace*
+  dated: ieri, oggi, settiman*
+  first_person: io, mio, mia
+  lasting: sempre
+  about_me: di me, su di me, chi sono, mi conosci, descrivimi
 
 pt:
   stemmer: portuguese
@@ -250,6 +356,15 @@ pt:
   telling: disse, falei, sabe, memória
   all: tudo
   greetings: olá, oi, obrigado, obrigada, tchau, bom dia
+  # For search
+  talk: falamos, conversamos, disse, lembra*, sabe
+  asks_assistant: você disse
+  refers_back: ele, ela, dele, dela
+  liking: gosto, adoro
+  dated: ontem, hoje
+  first_person: eu, meu, minha
+  lasting: prefiro
+  about_me: sobre mim, de mim, quem sou, quem eu sou, me conhece
 
 nl:
   stemmer: dutch
@@ -282,6 +397,18 @@ nl:
   telling: zei, gezegd, verteld, weet, geheugen
   all: alles
   greetings: hallo, hoi, bedankt, dank, doei
+  # For search
+  talk: besproken, gepraat, gezegd, weet, waarover
+  last_time: vorige keer, laatste keer
+  asks_before: vroeger, eerder
+  asks_when: wanneer
+  asks_assistant: samenvat*
+  refers_back: hij, haar
+  liking: hou
+  dated: gisteren, vandaag
+  first_person: ik, mijn
+  lasting: altijd, nooit
+  about_me: over mij, over me, van mij, weet je van me, wie ben ik, wie ik ben, ken je mij, ken je me
 
 pl:
   stemmer: polish
@@ -314,6 +441,18 @@ pl:
   telling: mówiłem, mówiłam, wiesz, pamięci
   all: wszystko
   greetings: cześć, dzięki, dziękuję, dzień dobry
+  # For search
+  talk: rozmawia*, mówi*, pamiętasz, wiesz, czym
+  last_time: ostatnio, ostatnim razem
+  asks_before: wcześniej, poprzedni*, kiedyś
+  asks_when: kiedy
+  asks_assistant: podsumuj
+  refers_back: jego, jej
+  liking: lubię
+  dated: wczoraj, dzisiaj
+  first_person: mój, moja
+  lasting: zawsze, nigdy, wolę
+  about_me: o mnie, kim jestem, znasz mnie
 
 ru:
   stemmer: russian
@@ -349,6 +488,22 @@ ru:
   vague: информацию, только
   all: всё
   greetings: привет, здравствуйте, спасибо, большое спасибо, пока, добрый день, доброе утро, добрый вечер, ок
+  # For search
+  talk: >-
+    говори*, обсужда*, обсуди*, разговар*, разговор*, сказал*, рассказ*, расскажи, упомина*, спрашива*, помнишь,
+    напомни, знаешь, чём, обо
+  no_topic: её, его, их, своего, свою
+  last_time: прошлый раз, последний раз, прошлом разговоре
+  asks_before: раньше, прежде, прежн*, ранее, до этого, предыдущ*
+  asks_when: когда, как долго
+  asks_assistant: итог*, резюм*, советовал*, посоветовал*, рекомендовал*, ты сказал*, ты говорил*, обсуждали
+  asks_past: говорили, обсуждали, был, была, было, были
+  refers_back: он, она, они, его, её, их, ему, ей, него, неё, них, там
+  liking: люблю, любит, нравится, нравятся, любим*
+  dated: вчера, сегодня, завтра, назад, недавно, недел*, месяц*, год, года, году
+  first_person: я, мой, моя, мои, меня, мне, мы
+  lasting: всегда, никогда, предпочита*
+  about_me: обо мне, про меня, кто я, меня знаешь, знаешь меня, меня помнишь, помнишь меня, опиши меня
 
 uk:
   stemmer: russian
@@ -381,6 +536,16 @@ uk:
   telling: сказав, сказала, знаєш, пам'яті
   all: все
   greetings: привіт, дякую, добрий день
+  # For search
+  talk: про, обговорю*, розмовля*, знаєш
+  last_time: минулого разу
+  asks_before: раніше
+  asks_when: коли
+  refers_back: він, вона, її, його
+  dated: вчора
+  first_person: мій
+  lasting: завжди, ніколи
+  about_me: про мене, хто я, мене знаєш, пам'ятаєш про мене
 
 zh:
   pronouns: kept
@@ -413,6 +578,20 @@ zh:
   vague: 刚才, 这件事, 事, 信息
   all: 所有, 一切
   greetings: 你好, 您好, 谢谢, 再见, 好的
+  # For search
+  talk: 聊了, 聊过, 聊, 讨论, 谈了, 谈过, 说了, 说过, 提到, 记得, 知道, 了解, 关于, 话题
+  last_time: 上次, 上一次
+  asks_before: 以前, 之前, 过去, 原来
+  asks_when: 什么时候, 多久
+  asks_assistant: 总结, 你说, 你建议, 你推荐
+  asks_past: 过
+  refers_back: 他, 她, 它, 那
+  liking: 喜欢
+  dated: 昨天, 今天, 明天, 上周, 去年
+  first_person: 我
+  lasting: 总是, 从不, 更喜欢
+  about_me: 关于我, 我是谁, 知道我, 了解我, 记得我, 认识我, 对我
+  no_topic: 多少, 哪些
 
 ja:
   pronouns: dropped
@@ -441,3 +620,16 @@ ja:
   telling: 言った, さっき, 記憶
   all: 全部, すべて
   greetings: こんにちは, ありがとう, おはよう, ございます, こんばんは
+  # For search
+  talk: 話しました, 話した, について, 知って, 知っている, 知ってる, 覚えて, 覚えている, 教えて
+  last_time: 前回
+  asks_before: 前は, 昔
+  asks_when: いつ
+  asks_assistant: まとめ
+  refers_back: 彼, それ
+  liking: 好き
+  dated: 昨日, 先週
+  first_person: 私
+  lasting: いつも
+  about_me: 私について, 僕について, 俺について, 私のこと, 僕のこと, 私は誰
+  no_topic: ますか, ですか, いますか

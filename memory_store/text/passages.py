@@ -1,5 +1,6 @@
 """Cuts a long text into passages that the embedder reads whole."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -10,14 +11,15 @@ MAX_PASSAGES = 64
 WHOLE_MESSAGE_CHARS = 600
 """In a search result, a longer message also has an excerpt."""
 
-Span = tuple[int, int]
+Bounds = tuple[int, int]
+"""Where a passage starts and ends in its text."""
 
 _SENTENCE_END = re.compile(r"\n\s*|(?<=[.!?…])\s+|(?<=[。！？])")
 
 
-def passages(text: str) -> list[Span]:
-    """Spans that cover the text in order, ending between sentences where they can."""
-    spans: list[Span] = []
+def passages(text: str) -> list[Bounds]:
+    """Passages that cover the text in order, ending between sentences where they can."""
+    spans: list[Bounds] = []
     start = size = 0
     for left, right in _pieces(text):
         length = len(text[left:right].encode())
@@ -26,11 +28,11 @@ def passages(text: str) -> list[Span]:
             start, size = left, 0
         size += length
     spans.append((start, len(text)))
-    step = -(-len(spans) // MAX_PASSAGES)
+    step = math.ceil(len(spans) / MAX_PASSAGES)
     return [(spans[i][0], spans[i : i + step][-1][1]) for i in range(0, len(spans), step)]
 
 
-def _pieces(text: str) -> Iterator[Span]:
+def _pieces(text: str) -> Iterator[Bounds]:
     """Sentences, and parts of those that are longer than a passage."""
     start = 0
     for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:

@@ -12,7 +12,7 @@ from importlib import import_module
 import regex
 from dateutil.relativedelta import relativedelta
 
-from threadkeep.memory_store.text.keywords import UNSPACED, fold, stem
+from threadkeep.memory_store.text.keywords import UNSPACED, fold, stem_by_script
 
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "ru", "uk", "zh", "ja")
 
@@ -122,7 +122,7 @@ def _ago(count: int, unit: str, now: datetime, phrase: str) -> Period:
 
 def _key(word: str) -> str:
     """The tables lack most Cyrillic case endings."""
-    return word if word.isascii() else stem(word)
+    return word if word.isascii() else stem_by_script(word)
 
 
 @cache
