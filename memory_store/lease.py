@@ -1,13 +1,14 @@
-"""The right to decide on a user's facts, held by one thread of one worker at a time.
+"""Rights that one worker holds at a time: to decide on a user's facts, and to upgrade a collection.
 
-Without it, two workers could each find that a fact is new, and both store it.
+Without the first, two workers could each find that a fact is new, and both store it.
 """
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
@@ -15,7 +16,7 @@ from qdrant_client import models
 
 from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.locks import NamedLocks
-from threadkeep.memory_store.qdrant.collection import talking_to
+from threadkeep.memory_store.qdrant.collection import Collection
 from threadkeep.memory_store.qdrant.filters import of_user
 from threadkeep.memory_store.qdrant.payloads import point_id, to_payload
 from threadkeep.memory_store.records import Note
@@ -28,21 +29,32 @@ LEASE_SECONDS = 30.0
 """How long a dead worker can hold others up. A living one renews."""
 WAIT_SECONDS = 300.0
 
-_DECIDERS = NamedLocks(threading.Lock)
+_NO_USER = ""
+"""Owns the lease on a whole collection. No user can have this id."""
+_IN_THIS_PROCESS = NamedLocks(threading.Lock)
+
+
+def deciding(records: UserRecords) -> AbstractContextManager[None]:
+    return _exclusive(records, WAIT_SECONDS)
+
+
+def upgrading(collection: Collection) -> AbstractContextManager[None]:
+    """Waits for as long as the holder lives, since a large store takes long."""
+    return _exclusive(UserRecords(collection, _NO_USER), math.inf)
 
 
 @contextmanager
-def deciding(records: UserRecords) -> Iterator[None]:
+def _exclusive(records: UserRecords, wait_seconds: float) -> Iterator[None]:
     alone = records.collection.embedded  # no other process can have the folder
-    lock = _DECIDERS[id(records.collection.client), records.user_id]
-    with lock, nullcontext() if alone else _leased(records):
+    lock = _IN_THIS_PROCESS[id(records.collection.client), records.collection.name, records.user_id]
+    with lock, nullcontext() if alone else _leased(records, wait_seconds):
         yield
 
 
 @contextmanager
-def _leased(records: UserRecords) -> Iterator[None]:
-    """The lease is a note whose time is its expiry, taken by a write that is conditional on that time."""
-    holder, deadline = uuid4().hex, time.monotonic() + WAIT_SECONDS
+def _leased(records: UserRecords, wait_seconds: float) -> Iterator[None]:
+    """The lease is a note whose time is its expiry, taken by a write that applies only if that time has passed."""
+    holder, deadline = uuid4().hex, time.monotonic() + wait_seconds
     ours = of_user(records.user_id, record="note", thread_id=holder)
     while True:
         _write(records, holder, of_user(records.user_id, between=(None, datetime.now(UTC))), models.UpdateMode.UPSERT)
@@ -74,11 +86,5 @@ def _write(records: UserRecords, holder: str, only_if: models.Filter, mode: mode
     point = models.PointStruct(
         id=point_id(records.user_id, Note, LEASE), vector={}, payload=to_payload(records.user_id, note)
     )
-    with talking_to(records.collection.client) as client:
-        client.upsert(
-            records.collection.name,
-            [point],
-            update_filter=only_if,
-            update_mode=mode,
-            ordering=models.WriteOrdering.STRONG,
-        )
+    # Medium ordering goes through one leader, as strong does, but elects another when that one is down.
+    records.collection.upsert([point], update_filter=only_if, update_mode=mode, ordering=models.WriteOrdering.MEDIUM)

@@ -8,21 +8,23 @@ from qdrant_client import QdrantClient
 
 from threadkeep.memory_store import pending
 from threadkeep.memory_store.checks import checked_id
-from threadkeep.memory_store.documents.library import DOCUMENTS, Documents
+from threadkeep.memory_store.documents.library import Documents
 from threadkeep.memory_store.embedding.embedder import Embedder, LocalEmbeddings
+from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.long_term import LongTermMemory
-from threadkeep.memory_store.qdrant.collection import Cluster, Collection, Progress, connect
+from threadkeep.memory_store.qdrant.collection import Cluster, Collection, Progress
+from threadkeep.memory_store.qdrant.connection import check_version, connect, is_server, server_name
 from threadkeep.memory_store.qdrant.filters import INDEXES, of_anyone
+from threadkeep.memory_store.qdrant.names import DEFAULT_COLLECTION, checked_collection_name, documents_of, staging_of
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.removal.erasing import ClearThreads, Eraser
-from threadkeep.memory_store.upgrading import reindexing
+from threadkeep.memory_store.upgrading import migrating, reindexing
 from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.memory_store.worker import Worker
 
 if TYPE_CHECKING:
     from langchain_qdrant import QdrantVectorStore
 
-COLLECTION = "long_term_memory"
 MESSAGES_PER_VISIT = 8
 """How many of one user's messages the worker takes before it turns to the next user."""
 
@@ -33,7 +35,6 @@ class Memory:
     def __init__(self, collection: Collection, cluster: Cluster, *, owns_client: bool, mask_secrets: bool) -> None:
         self._collection, self._owns_client, self._mask = collection, owns_client, mask_secrets
         self._cluster = cluster
-        self._library = Collection(collection.client, DOCUMENTS, collection.embedder)
         self._eraser = Eraser(collection)
         self._decide: pending.Decide | None = None
         self._worker: Worker | None = None
@@ -48,14 +49,22 @@ class Memory:
         mask_secrets: bool = True,
         shards: int | None = None,
         replicas: int | None = None,
+        collection: str = DEFAULT_COLLECTION,
+        must_exist: bool = False,
     ) -> Self:
-        """Open the store in a folder, at a Qdrant URL or behind a client of yours, creating it if need be."""
-        memory = cls._connect(location, embeddings, api_key, Cluster(shards, replicas), mask_secrets)
+        """Open the store in a folder, at a Qdrant URL or behind a client of yours.
+
+        A missing store is created, unless `must_exist`. One of an earlier format is upgraded.
+        """
+        cluster = Cluster(shards, replicas)
+        memory = cls._connect(
+            location, embeddings, api_key, cluster, collection, mask_secrets=mask_secrets, must_exist=must_exist
+        )
         try:
-            for collection in (memory._collection, memory._library):
-                reindexing.finish_reindex(collection, memory._cluster)
-            memory._collection.prepare(INDEXES, memory._cluster)
-            memory._eraser.resume()
+            check_version(memory._collection.client)
+            if must_exist:
+                memory._check_exists(location)
+            memory._prepare()
         except BaseException:
             memory.close()
             raise
@@ -71,11 +80,14 @@ class Memory:
         shards: int | None = None,
         replicas: int | None = None,
         progress: Progress | None = None,
+        collection: str = DEFAULT_COLLECTION,
     ) -> None:
         """Embed a whole store again with `embeddings`. Nothing else may be using it. A crash loses nothing."""
-        with cls._connect(location, embeddings, api_key, Cluster(shards, replicas), mask_secrets=False) as memory:
-            for collection in (memory._collection, memory._library):
-                reindexing.reindex(collection, memory._cluster, progress)
+        cluster = Cluster(shards, replicas)
+        with cls._connect(location, embeddings, api_key, cluster, collection) as memory:
+            reindexing.reindex(memory._collection, cluster, progress)
+            if not (documents := documents_of(memory._collection)).is_someone_elses():
+                reindexing.reindex(documents, cluster, progress)
 
     @property
     def vector_store(self) -> "QdrantVectorStore":
@@ -83,12 +95,12 @@ class Memory:
         from langchain_qdrant import QdrantVectorStore
 
         client, embedder = self._collection.client, self._collection.embedder
-        return QdrantVectorStore(client, COLLECTION, embedder, validate_collection_config=False)
+        return QdrantVectorStore(client, self._collection.name, embedder, validate_collection_config=False)
 
     @property
     def documents(self) -> Documents:
         """Public documents, to index and to retrieve from. They have their own collection."""
-        return Documents(self._library, self._cluster, mask=self._mask)
+        return Documents(documents_of(self._collection), self._cluster, mask=self._mask)
 
     def user(self, user_id: str) -> LongTermMemory:
         return LongTermMemory(self._records(checked_id(user_id, "user id")), self._eraser, self._wake)
@@ -134,16 +146,36 @@ class Memory:
         embeddings: Embeddings | None,
         api_key: str | None,
         cluster: Cluster,
-        mask_secrets: bool,
+        name: str,
+        *,
+        mask_secrets: bool = False,
+        must_exist: bool = False,
     ) -> Self:
-        client = connect(location, api_key) if isinstance(location, str | Path) else location
+        name = checked_collection_name(name)
+        client = connect(location, api_key, must_exist=must_exist) if isinstance(location, str | Path) else location
         embedder = Embedder(LocalEmbeddings() if embeddings is None else embeddings)
         return cls(
-            Collection(client, COLLECTION, embedder),
+            Collection(client, name, embedder),
             cluster,
             owns_client=client is not location,
             mask_secrets=mask_secrets,
         )
+
+    def _prepare(self) -> None:
+        """Finish whatever a crash cut short, and bring both collections to the current format."""
+        reindexing.finish_reindex(self._collection, self._cluster)
+        migrating.prepare(self._collection, INDEXES, self._cluster)
+        documents = documents_of(self._collection)
+        reindexing.finish_reindex(documents, self._cluster)
+        if documents.is_ours():
+            migrating.migrate(documents)
+        self._eraser.resume()
+
+    def _check_exists(self, location: object) -> None:
+        collection, client = self._collection, self._collection.client
+        if not collection.exists() and not staging_of(collection).is_ours():
+            place = server_name(client) if is_server(client) else location
+            raise StoreError(f"There is no store in {place}: it has no collection {collection.name!r}.")
 
     def _extract_with(self, decide: pending.Decide, *, background: bool) -> None:
         self._decide = decide

@@ -12,6 +12,7 @@ from threadkeep.graph.app.settings import Settings, without_password
 from threadkeep.memory_store.embedding.embedder import LocalEmbeddings
 from threadkeep.memory_store.errors import InvalidInputError, StoreError
 from threadkeep.memory_store.memory import Memory
+from threadkeep.memory_store.qdrant.names import DEFAULT_COLLECTION
 
 if TYPE_CHECKING:  # each takes a second or more to import, and listing facts needs none of them
     from langchain_core.language_models import BaseChatModel
@@ -29,11 +30,18 @@ def store_options(settings: Settings) -> dict[str, Any]:
         "api_key": settings.qdrant_api_key and settings.qdrant_api_key.get_secret_value(),
         "shards": settings.shards,
         "replicas": settings.replicas,
+        "collection": settings.collection or DEFAULT_COLLECTION,
     }
 
 
-def open_memory(settings: Settings) -> Memory:
-    return Memory.open(settings.location, mask_secrets=settings.mask_secrets, **store_options(settings))
+def open_memory(settings: Settings, must_exist: bool = False) -> Memory:
+    """`must_exist` catches a mistyped location. The default one cannot be mistyped, so it is always created."""
+    return Memory.open(
+        settings.location,
+        mask_secrets=settings.mask_secrets,
+        must_exist=must_exist and not settings.is_default_store,
+        **store_options(settings),
+    )
 
 
 def chat_model(settings: Settings, name: str | None = None) -> "BaseChatModel":

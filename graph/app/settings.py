@@ -23,6 +23,7 @@ class Settings(BaseModel):
     store: str | None = None
     qdrant_url: str | None = Field(None, alias="QDRANT_URL")
     qdrant_api_key: SecretStr | None = Field(None, alias="QDRANT_API_KEY")
+    collection: str | None = Field(None, pattern=r"^[\w.-]+$")
     shards: PositiveInt | None = None
     replicas: PositiveInt | None = None
     threads: str | None = None
@@ -77,10 +78,15 @@ class Settings(BaseModel):
         return self.store if self.store is not None else self.qdrant_url or str(user_data_path("threadkeep"))
 
     @property
+    def is_default_store(self) -> bool:
+        return self.store is None and self.qdrant_url is None and self.collection is None
+
+    @property
     def threads_location(self) -> str:
         """A SQLite file, by default beside the vectors, or a PostgreSQL URL."""
         folder = user_data_path("threadkeep") if "://" in self.location else Path(self.location)
-        return self.threads or str(folder.expanduser() / "threads.sqlite")
+        name = "threads" if self.collection in (None, "long_term_memory") else f"threads-{self.collection}"
+        return self.threads or str(folder.expanduser() / f"{name}.sqlite")
 
     @property
     def local_user(self) -> str:

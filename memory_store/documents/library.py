@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,19 +13,19 @@ from qdrant_client import models
 
 from threadkeep.memory_store.checks import checked_top_k, clean
 from threadkeep.memory_store.documents.source_files import MAX_DOCUMENT_BYTES, chunks_of, files_under
-from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.errors import InvalidInputError
-from threadkeep.memory_store.qdrant.collection import DENSE, KEYWORDS, PAGE, Cluster, Collection, Progress
+from threadkeep.memory_store.qdrant.collection import KEYWORDS, PAGE, Cluster, Collection, Progress
 from threadkeep.memory_store.qdrant.filters import DOCUMENT_INDEXES, of_anyone
 from threadkeep.memory_store.qdrant.payloads import Payload, derived_id
+from threadkeep.memory_store.qdrant.points import document_points
 from threadkeep.memory_store.search.question import read_question
-from threadkeep.memory_store.text.keywords import document_vector, query_vector
+from threadkeep.memory_store.text.keywords import query_vector
 from threadkeep.memory_store.text.secrets import mask_secrets
 from threadkeep.memory_store.transfer.files import read_text
+from threadkeep.memory_store.upgrading.migrating import prepare
 
 log = logging.getLogger(__name__)
 
-DOCUMENTS = "documents"
 CANDIDATES = 40
 MIN_SIMILARITY = 0.25
 """Below this cosine, a chunk is found only if it shares a word with the question."""
@@ -49,12 +48,12 @@ class Documents:
 
     def count(self) -> int:
         """How many chunks there are."""
-        return self._collection.count() if self._collection.exists() else 0
+        return self._collection.count(of_anyone(record="document")) if self._collection.is_ours() else 0
 
     def index(self, path: str | Path, *, progress: Progress | None = None) -> Indexed:
         """Bring the index into line with a file or a folder. Other folders' files stay."""
         root = Path(path).expanduser().resolve()
-        self._collection.prepare(DOCUMENT_INDEXES, self._cluster)
+        prepare(self._collection, DOCUMENT_INDEXES, self._cluster)
         known = {file: found for file, found in self._known().items() if Path(file).is_relative_to(root)}
         if not root.exists() and not known:
             raise InvalidInputError(f"There is no file or folder {path}.")
@@ -78,12 +77,12 @@ class Documents:
 
     def as_retriever(self, top_k: int = 8) -> BaseRetriever:
         """For `knowledge=`. Each document has `source`, `start_line` and `end_line` in its metadata."""
-        self._collection.prepare(DOCUMENT_INDEXES, self._cluster)
+        prepare(self._collection, DOCUMENT_INDEXES, self._cluster)
         return _Retriever(collection=self._collection, top_k=checked_top_k(top_k))
 
     def _known(self) -> dict[str, str | None]:
         """Each file's digest, or None if a crash left it incomplete."""
-        points = self._collection.scan(with_payload=["metadata"])
+        points = self._collection.scan(of_anyone(record="document"), with_payload=["metadata"])
         chunks = Counter(
             (m["parent"], m["digest"], m["chunks"]) for p in points if (m := (p.payload or {})["metadata"])
         )
@@ -104,19 +103,6 @@ class Documents:
         for start in range(0, len(points), PAGE):
             self._collection.upsert(points[start : start + PAGE])
         return bool(points)
-
-
-def document_points(payloads: Sequence[Payload], embedder: Embedder) -> list[models.PointStruct]:
-    """A file's name says what its chunks are about, so it is indexed with each."""
-    texts = [f"{payload['metadata']['source']}\n{payload['page_content']}" for payload in payloads]
-    return [
-        models.PointStruct(
-            id=derived_id(payload["metadata"]["parent"], payload["metadata"]["number"]),
-            vector={DENSE: vector, KEYWORDS: document_vector(text.replace("_", " "))},
-            payload=payload,
-        )
-        for payload, text, vector in zip(payloads, texts, embedder.embed_documents(texts), strict=True)
-    ]
 
 
 class _Retriever(BaseRetriever):

@@ -1,30 +1,25 @@
-"""One Qdrant collection, embedded or remote: created if missing, refused if it is not ours to read."""
+"""One Qdrant collection, embedded or on a server."""
 
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any, cast
-from urllib.parse import urlsplit
+from typing import Any
 
 from qdrant_client import QdrantClient, models
-from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.embedding.identity import EmbedderIdentity, identify
-from threadkeep.memory_store.errors import InvalidInputError, StoreError
+from threadkeep.memory_store.errors import StoreError
+from threadkeep.memory_store.qdrant.connection import AccessDeniedError, is_server, talking_to
 from threadkeep.memory_store.qdrant.edge import EdgeClient
 
 FORMAT = 1
 DENSE, KEYWORDS = "", "keywords"
 PAGE = 256
-TIMEOUT_SECONDS = 10
+MAX_REQUEST_BYTES = 8_000_000
+"""Well under the 32 MB that a server takes by default, so that a request also ends within its timeout."""
 
 Progress = Callable[[int, int], None]
 """Called with how many things are done, and how many there are."""
-
-_LOCAL_MODE_LOCK = threading.RLock()  # qdrant-client's local mode loses writes under threads
 
 
 @dataclass(frozen=True)
@@ -34,33 +29,10 @@ class Cluster:
     shards: int | None = None
     replicas: int | None = None
 
-
-def connect(location: str | Path, api_key: str | None = None) -> QdrantClient:
-    if not str(location).strip():
-        raise InvalidInputError("The store must be a folder or a Qdrant URL, not an empty string.")
-    if isinstance(location, str) and "://" in location:
-        if urlsplit(location).scheme not in ("http", "https"):
-            raise InvalidInputError("A Qdrant URL must begin with http:// or https://.")
-        return QdrantClient(url=location, api_key=api_key, timeout=TIMEOUT_SECONDS, check_compatibility=False)
-    return cast(QdrantClient, EdgeClient.open(Path(location)))
-
-
-@contextmanager
-def talking_to(client: QdrantClient) -> Iterator[QdrantClient]:
-    """Use the client, with its failures put into plain words."""
-    options = getattr(client, "init_options", {})
-    is_local_mode = options.get("location") == ":memory:" or options.get("path")
-    try:
-        with _LOCAL_MODE_LOCK if is_local_mode else nullcontext():
-            yield client
-    except (ResponseHandlingException, UnexpectedResponse) as error:
-        server = "Qdrant at " + urlsplit(options.get("url") or options.get("location") or "").netloc.split("@")[-1]
-        if isinstance(error, ResponseHandlingException):
-            raise StoreError(f"{server} cannot be reached ({error.source}); is it running?") from error
-        if error.status_code in (401, 403):
-            raise StoreError(f"{server} refused the API key; check QDRANT_API_KEY.") from error
-        detail = " ".join(error.content[:300].decode(errors="replace").split())
-        raise StoreError(f"{server} answered {error.status_code}: {detail}") from error
+    @property
+    def majority(self) -> int | None:
+        """How many replicas must take a write."""
+        return None if self.replicas is None else self.replicas // 2 + 1
 
 
 class Collection:
@@ -68,41 +40,93 @@ class Collection:
         self.client, self.name, self.embedder = client, name, embedder
         self.embedded = client if isinstance(client, EdgeClient) else None
 
+    def sibling(self, name: str) -> "Collection":
+        """Another collection of the same store."""
+        return Collection(self.client, name, self.embedder)
+
     def exists(self) -> bool:
         with talking_to(self.client) as client:
             return client.collection_exists(self.name)
+
+    def is_ours(self) -> bool:
+        """Whether it exists, the key may read it, and Threadkeep made it."""
+        try:
+            return self.exists() and "threadkeep_format" in self.label()
+        except AccessDeniedError:
+            return False
+
+    def is_someone_elses(self) -> bool:
+        """Whether the key may not read it, or another application made it."""
+        try:
+            return self.exists() and "threadkeep_format" not in self.label()
+        except AccessDeniedError:
+            return True
 
     def label(self) -> dict[str, Any]:
         """What the collection says of itself: its format and its embedder."""
         with talking_to(self.client) as client:
             return client.get_collection(self.name).config.metadata or {}
 
-    def prepare(self, indexes: Mapping[str, models.PayloadFieldSchema], cluster: Cluster) -> None:
-        ours = identify(self.embedder)
-        if not self.exists():
-            self._create(ours, cluster)
-        self.check_format()
-        theirs = EmbedderIdentity(**self.label()["embedder"])
+    def relabel(self, changes: dict[str, Any]) -> None:
+        with talking_to(self.client) as client:
+            client.update_collection(self.name, metadata=changes)
+
+    def create(self, cluster: Cluster, store_format: int) -> None:
+        identity = identify(self.embedder)
+        try:
+            with talking_to(self.client) as client:
+                client.create_collection(
+                    self.name,
+                    vectors_config={DENSE: models.VectorParams(size=identity.size, distance=models.Distance.COSINE)},
+                    sparse_vectors_config={KEYWORDS: models.SparseVectorParams(modifier=models.Modifier.IDF)},
+                    shard_number=cluster.shards,
+                    replication_factor=cluster.replicas,
+                    write_consistency_factor=cluster.majority,
+                    metadata={"threadkeep_format": store_format, "embedder": asdict(identity)},
+                )
+        except AccessDeniedError as error:
+            raise StoreError(
+                f"This API key may not create the collection {self.name!r}: run this once with a key that may."
+            ) from error
+        except StoreError:
+            if not self.exists():  # else another worker was quicker
+                raise
+
+    def drop(self) -> None:
+        with talking_to(self.client) as client:
+            client.delete_collection(self.name)
+
+    def check_embedder(self) -> None:
+        ours, theirs = identify(self.embedder), EmbedderIdentity(**self.label()["embedder"])
         if not ours.matches(theirs):
             raise StoreError(
                 f"This store was built with {theirs} but opened with {ours}:"
                 " go back to the first, or run `threadkeep reindex` to move to the second."
             )
+
+    def add_missing_indexes(self, indexes: Mapping[str, models.PayloadFieldSchema]) -> None:
         with talking_to(self.client) as client:
             for field in sorted(indexes.keys() - client.get_collection(self.name).payload_schema.keys()):
                 client.create_payload_index(self.name, field, indexes[field])
 
-    def check_format(self) -> None:
-        found = self.label().get("threadkeep_format")
-        if found is None:
-            raise StoreError(f"The collection {self.name!r} was not made by Threadkeep, which will not write to it.")
-        if found > FORMAT:
-            raise StoreError(f"This store has format {found} and this Threadkeep reads up to {FORMAT}: upgrade it.")
+    def flush(self) -> None:
+        """Make what was written survive a power cut. A server sees to that itself."""
+        if self.embedded:
+            self.embedded.flush()
 
-    def upsert(self, points: Sequence[models.PointStruct]) -> None:
+    def upsert(self, points: Sequence[models.PointStruct], **options: Any) -> None:
+        """One write, unless the points are too large for one request to a server."""
         if points:
-            with talking_to(self.client) as client:
-                client.upsert(self.name, points)
+            for batch in _batches(points) if is_server(self.client) else [points]:
+                with talking_to(self.client) as client:
+                    client.upsert(self.name, batch, **options)
+
+    def overwrite(self, points: Sequence[models.PointStruct]) -> None:
+        """Like `upsert`, but a point that another worker has deleted stays deleted."""
+        if self.embedded:
+            self.upsert(points)
+        else:
+            self.upsert(points, update_mode=models.UpdateMode.UPDATE_ONLY)
 
     def set_metadata(self, point_id: str, metadata: dict[str, Any]) -> None:
         with talking_to(self.client) as client:
@@ -126,27 +150,33 @@ class Collection:
             return [response.points for response in client.query_batch_points(self.name, requests)]
 
     def scan(self, where: models.Filter | None = None, **options: Any) -> Iterator[models.Record]:
-        """Every matching point, a page at a time."""
+        """Every matching point, in no useful order."""
+        for page in self.pages(where, **options):
+            yield from page
+
+    def pages(self, where: models.Filter | None = None, **options: Any) -> Iterator[list[models.Record]]:
         offset = None
         while True:
             with talking_to(self.client) as client:
                 page, offset = client.scroll(self.name, where, limit=PAGE, offset=offset, **options)
-            yield from page
+            yield page
             if offset is None:
                 return
 
-    def _create(self, identity: EmbedderIdentity, cluster: Cluster) -> None:
-        try:
-            with talking_to(self.client) as client:
-                client.create_collection(
-                    self.name,
-                    vectors_config={DENSE: models.VectorParams(size=identity.size, distance=models.Distance.COSINE)},
-                    sparse_vectors_config={KEYWORDS: models.SparseVectorParams(modifier=models.Modifier.IDF)},
-                    shard_number=cluster.shards,
-                    replication_factor=cluster.replicas,
-                    write_consistency_factor=cluster.replicas,  # a read from any replica then sees the last write
-                    metadata={"threadkeep_format": FORMAT, "embedder": asdict(identity)},
-                )
-        except StoreError:
-            if not self.exists():  # else another worker was quicker
-                raise
+
+def _batches(points: Sequence[models.PointStruct]) -> Iterator[list[models.PointStruct]]:
+    """A batch may run over its size to keep a message with its passages, so that a crash leaves both or neither."""
+    batch: list[models.PointStruct] = []
+    size = 0
+    for point in points:
+        if size >= MAX_REQUEST_BYTES and (not _is_passage(point) or size >= 2 * MAX_REQUEST_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(point)
+        size += len(point.model_dump_json().encode())
+    yield batch
+
+
+def _is_passage(point: models.PointStruct) -> bool:
+    metadata = (point.payload or {}).get("metadata")
+    return isinstance(metadata, dict) and metadata.get("record") == "passage"

@@ -21,6 +21,9 @@ INDEXES: dict[str, models.PayloadFieldSchema] = {
     "metadata.at": models.PayloadSchemaType.DATETIME,
 }
 DOCUMENT_INDEXES = {name: INDEXES[name] for name in ("metadata.record", "metadata.parent")}
+LEASE_INDEXES = {
+    name: INDEXES[name] for name in ("metadata.user_id", "metadata.record", "metadata.thread_id", "metadata.at")
+}
 
 Values = str | Collection[str] | Collection[int]
 

@@ -1,4 +1,4 @@
-"""Records as Qdrant points."""
+"""Records and chunks of documents as Qdrant points."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,7 +19,7 @@ def index(user_id: str, records: Sequence[Fact | Message], embedder: Embedder) -
     parts = [part for record in records for part in _parts(user_id, record)]
     vectors = embedder.embed_documents([text for _, text, _ in parts])
     return [
-        models.PointStruct(id=id_, vector={DENSE: vector, KEYWORDS: _keywords(text, payload)}, payload=payload)
+        models.PointStruct(id=id_, vector={DENSE: vector, KEYWORDS: record_keywords(text, payload)}, payload=payload)
         for (id_, text, payload), vector in zip(parts, vectors, strict=True)
     ]
 
@@ -29,9 +29,30 @@ def speaker_key(name: str | None) -> str | None:
     return next(iter(words(name or "")), None)
 
 
-def _keywords(text: str, payload: Payload) -> models.SparseVector:
+def record_keywords(text: str, payload: Payload) -> models.SparseVector:
     # Without the speaker's name, a search for "Ann" would favour what others said to her over what she said.
     return document_vector(f"{payload['metadata'].get('speaker') or ''} {text}")
+
+
+def document_points(payloads: Sequence[Payload], embedder: Embedder) -> list[models.PointStruct]:
+    vectors = embedder.embed_documents([_with_file_name(payload) for payload in payloads])
+    return [
+        models.PointStruct(
+            id=derived_id(payload["metadata"]["parent"], payload["metadata"]["number"]),
+            vector={DENSE: vector, KEYWORDS: document_keywords(payload)},
+            payload=payload,
+        )
+        for payload, vector in zip(payloads, vectors, strict=True)
+    ]
+
+
+def document_keywords(payload: Payload) -> models.SparseVector:
+    return document_vector(_with_file_name(payload).replace("_", " "))
+
+
+def _with_file_name(chunk: Payload) -> str:
+    """A file's name says what its chunks are about, so it is indexed with each."""
+    return f"{chunk['metadata']['source']}\n{chunk['page_content']}"
 
 
 def _parts(user_id: str, record: Fact | Message) -> Iterator[tuple[str, str, Payload]]:

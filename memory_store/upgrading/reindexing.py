@@ -5,17 +5,18 @@ one dropped and filled again. Opening a store finishes that second half.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any, cast
 
 from qdrant_client import models
 
-from threadkeep.memory_store.documents.library import document_points
-from threadkeep.memory_store.qdrant.collection import PAGE, Cluster, Collection, Progress, talking_to
+from threadkeep.memory_store.errors import StoreError
+from threadkeep.memory_store.qdrant.collection import Cluster, Collection, Progress
 from threadkeep.memory_store.qdrant.filters import INDEXES
+from threadkeep.memory_store.qdrant.names import staging_of
 from threadkeep.memory_store.qdrant.payloads import from_payload
+from threadkeep.memory_store.qdrant.points import document_points
 from threadkeep.memory_store.records import Fact, Message
+from threadkeep.memory_store.upgrading.migrating import migrate, prepare
 from threadkeep.memory_store.user_records import UserRecords
 
 
@@ -23,39 +24,38 @@ def reindex(collection: Collection, cluster: Cluster, progress: Progress | None)
     finish_reindex(collection, cluster)
     if not collection.exists():
         return
-    collection.check_format()
-    staging = _staging(collection)
-    _drop(staging)
-    staging.prepare(INDEXES, cluster)
+    migrate(collection)
+    staging = staging_of(collection)
+    if staging.is_someone_elses():
+        raise StoreError(f"Reindexing needs the collection {staging.name!r}, which is taken or closed to this API key.")
+    prepare(staging, INDEXES, cluster)
     done, total = 0, collection.count()
-    for page in _pages(collection.scan()):
+    for page in collection.pages():
         _embed_again(page, staging)
         done += len(page)
-        if progress:
+        if progress and page:
             progress(done, total)
-    if staging.embedded:
-        staging.embedded.flush()
-    with talking_to(staging.client) as client:
-        client.update_collection(staging.name, metadata={"ready": True})
+    staging.flush()
+    staging.relabel({"ready": True})
     finish_reindex(collection, cluster)
 
 
 def finish_reindex(collection: Collection, cluster: Cluster) -> None:
-    staging = _staging(collection)
-    if not staging.exists():
+    staging = staging_of(collection)
+    if not staging.is_ours():
         return
     if staging.label().get("ready"):
-        staging.prepare(INDEXES, cluster)  # refuses the wrong embedder before anything is dropped
-        _drop(collection)
-        collection.prepare(INDEXES, cluster)
-        for page in _pages(staging.scan(with_vectors=True)):
+        prepare(staging, INDEXES, cluster)  # refuses the wrong embedder before anything is dropped
+        if collection.is_ours():
+            collection.drop()
+        prepare(collection, INDEXES, cluster)
+        for page in staging.pages(with_vectors=True):
             collection.upsert(
                 [models.PointStruct(id=p.id, vector=cast(Any, p.vector or {}), payload=p.payload) for p in page]
             )
-        if collection.embedded:
-            collection.embedded.flush()
+        collection.flush()
     # An unfinished copy goes too: nothing would ever erase a user from it.
-    _drop(staging)
+    staging.drop()
 
 
 def _embed_again(page: list[models.Record], staging: Collection) -> None:
@@ -77,19 +77,3 @@ def _embed_again(page: list[models.Record], staging: Collection) -> None:
     staging.upsert(document_points(documents, staging.embedder))
     for user_id, theirs in records.items():
         UserRecords(staging, user_id).add(theirs)
-
-
-def _staging(collection: Collection) -> Collection:
-    return Collection(collection.client, f"{collection.name}_reindexing", collection.embedder)
-
-
-def _drop(collection: Collection) -> None:
-    if collection.exists():
-        with talking_to(collection.client) as client:
-            client.delete_collection(collection.name)
-
-
-def _pages(points: Iterable[models.Record]) -> Iterator[list[models.Record]]:
-    points = iter(points)
-    while page := list(islice(points, PAGE)):
-        yield page

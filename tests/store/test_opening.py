@@ -18,6 +18,7 @@ from threadkeep import Memory, ThreadkeepError
 from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.embedding.identity import DEFAULT_IDENTITY, measure
 from threadkeep.memory_store.embedding.kinds import guess_kinds
+from threadkeep.memory_store.qdrant.collection import Collection
 from threadkeep.memory_store.upgrading import reindexing
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -31,14 +32,20 @@ def run_python(code):
     return subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=False)
 
 
-def test_importing_and_opening_load_no_model(folder):
+@pytest.mark.slow
+def test_opening_loads_no_model_and_the_default_embedder_runs_without_torch(folder, embeddings):
+    embeddings.embed_query("The first use downloads the model.")
     code = f"""
 import sys, threadkeep
 assert not {{"langgraph", "qdrant_client", "dotenv"}} & set(sys.modules)
-threadkeep.Memory.open({str(folder)!r}).user("a").facts()
-assert "torch" not in sys.modules
+user = threadkeep.Memory.open({str(folder)!r}).user("a")
+user.facts()
+assert not {{"torch", "onnxruntime"}} & set(sys.modules)
+user.store("I row")
+print(user.query("rowing")[0].text, "torch" in sys.modules)
 """
-    assert run_python(code).stderr == ""
+    ran = run_python(code)
+    assert (ran.stdout, ran.returncode) == ("I row False\n", 0), ran.stderr
 
 
 def test_a_folder_opens_twice_in_one_process_but_not_in_two(memory, folder, embeddings):
@@ -108,7 +115,7 @@ def test_vectors_that_would_corrupt_the_store_are_refused(memory, alice):
             client.upsert("long_term_memory", [models.PointStruct(id=1, vector=vector)])
 
 
-@pytest.mark.parametrize("crash_in", [None, "_embed_again", "_drop"])
+@pytest.mark.parametrize("crash_in", [None, "_embed_again", "drop"])
 def test_reindexing_keeps_everything_even_if_cut_short(
     memory, folder, alice, embeddings, tmp_path, monkeypatch, crash_in
 ):
@@ -120,7 +127,8 @@ def test_reindexing_keeps_everything_even_if_cut_short(
     memory.close()
 
     if crash_in:
-        step = getattr(reindexing, crash_in)
+        owner = Collection if crash_in == "drop" else reindexing
+        step = getattr(owner, crash_in)
 
         def crash(*args):
             step(*args)
@@ -128,9 +136,9 @@ def test_reindexing_keeps_everything_even_if_cut_short(
                 raise KeyboardInterrupt
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(reindexing, crash_in, crash)
+            patch.setattr(owner, crash_in, crash)
             Memory.reindex(folder, embeddings=Other(size=768))
-        with Memory.open(folder, embeddings=Other(size=768) if crash_in == "_drop" else embeddings) as between:
+        with Memory.open(folder, embeddings=Other(size=768) if crash_in == "drop" else embeddings) as between:
             assert between.user("alice").export() == before
     Memory.reindex(folder, embeddings=Other(size=768))
     with Memory.open(folder, embeddings=Other(size=768)) as after:

@@ -1,7 +1,8 @@
 """Qdrant's REST API in front of qdrant-client's local mode.
 
 It is not Qdrant. It shows that requests survive the wire, carry the key, and filter only on indexed fields,
-as a server in strict mode demands.
+as a server in strict mode demands. It also refuses as a server does: a body over 32 MiB, a collection outside
+the key's scope, too many requests, and a write that too few replicas can take.
 """
 
 import json
@@ -13,16 +14,25 @@ from urllib.parse import urlsplit
 from pydantic_core import to_jsonable_python
 from qdrant_client import QdrantClient, models
 
+WRITES = {("PUT", "points"), ("POST", "points/payload"), ("POST", "points/delete")}
+
 
 class QdrantStandIn(ThreadingHTTPServer):
     daemon_threads = True
-    key = "key"
+    key, scoped_key = "key", "scoped"
+    """The second may read and write the points of the collections in `scope`, and manage nothing."""
+    max_body_bytes = 32 * 2**20
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.local, self.lock = QdrantClient(":memory:"), threading.Lock()
         self.indexes, self.created = {}, {}
+        self.version, self.scope, self.replicas_down = "1.21.0", {"long_term_memory"}, 0
+        self.rate_limited = []
+        """Each of the next requests takes one entry, and is answered 429 with those headers."""
+        self.before = lambda method, action, body: None
+        """Called outside the lock, so that a test can hold one client's request while another's go on."""
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -42,6 +52,10 @@ class QdrantStandIn(ThreadingHTTPServer):
             case "PUT", "":
                 self.indexes[name], self.created[name] = {}, (new := models.CreateCollection(**body))
                 return local.create_collection(name, new.vectors, new.sparse_vectors, metadata=new.metadata)
+            case "PATCH", "":
+                return local.update_collection(name, metadata=body["metadata"])
+            case "DELETE", "":
+                return local.delete_collection(name)
             case "PUT", "index":
                 kind = schema if isinstance(schema := body["field_schema"], str) else schema["type"]
                 self.indexes[name][body["field_name"]] = models.PayloadIndexInfo(data_type=kind, points=0)
@@ -73,20 +87,47 @@ class QdrantStandIn(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def serve(self):
-        raw = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        name, action = re.fullmatch(r"/collections/([^/]+)/?(.*)", urlsplit(self.path).path).groups()
-        if self.headers.get("api-key") != self.server.key:
+        server, url, key = self.server, urlsplit(self.path), self.headers.get("api-key")
+        raw = self.rfile.read(size := int(self.headers.get("Content-Length", 0))).decode()
+        if url.path == "/":
+            return self.send_json(200, {"title": "qdrant - vector search engine", "version": server.version})
+        name, action = re.fullmatch(r"/collections/([^/]+)/?(.*)", url.path).groups()
+        if key not in (server.key, server.scoped_key):
             return self.send(401, "Invalid API key")
+        if key == server.scoped_key and (name not in server.scope or (not action and self.command != "GET")):
+            return self.send(403, f"Forbidden: Access to collection {name} is required")
+        if size > server.max_body_bytes:
+            return self.send(400, f"Payload error: JSON payload ({size} bytes) is larger than allowed")
+        if server.rate_limited:
+            return self.send(429, "Rate limiting exceeded", server.rate_limited.pop())
+        if self.lacks_replicas(name, action, url.query):
+            return self.send(500, "Service internal error: too few replicas applied the operation")
         if unindexed := set(re.findall(r'"key": ?"(metadata\.\w+)"', raw)) - self.server.indexes.get(name, {}).keys():
             return self.send(400, f"Index required but not found for {unindexed}")
-        with self.server.lock:
-            return self.send(200, self.server.answer(self.command, name, action, json.loads(raw or "{}")))
+        body = json.loads(raw or "{}")
+        server.before(self.command, action, body)
+        with server.lock:
+            if (self.command, action) == ("PUT", "") and server.local.collection_exists(name):
+                return self.send(409, f"Collection `{name}` already exists!")
+            return self.send(200, server.answer(self.command, name, action, body))
 
-    do_GET = do_PUT = do_POST = serve
+    do_GET = do_PUT = do_POST = do_PATCH = do_DELETE = serve
 
-    def send(self, status, result):
-        body = json.dumps(to_jsonable_python({"result": result, "status": "ok", "time": 0})).encode()
+    def lacks_replicas(self, name, action, query):
+        if not self.server.replicas_down or (self.command, action) not in WRITES:
+            return False
+        created = self.server.created[name]
+        alive = created.replication_factor - self.server.replicas_down
+        return alive < created.write_consistency_factor or "ordering=strong" in query  # the leader may be the one down
+
+    def send(self, status, result, headers=None):
+        self.send_json(status, {"result": result, "status": "ok", "time": 0}, headers)
+
+    def send_json(self, status, content, headers=None):
+        body = json.dumps(to_jsonable_python(content)).encode()
         self.send_response(status)
+        for header in (headers or {}).items():
+            self.send_header(*header)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
