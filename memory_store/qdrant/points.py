@@ -8,7 +8,7 @@ from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.qdrant.collection import DENSE, KEYWORDS
 from threadkeep.memory_store.qdrant.payloads import Payload, derived_id, key_of, point_id, to_payload
 from threadkeep.memory_store.records import Fact, Message
-from threadkeep.memory_store.text.keywords import document_vector, words
+from threadkeep.memory_store.text.keywords import document_vector, tokens
 from threadkeep.memory_store.text.passages import passages
 
 _INHERITED = ("user_id", "role", "speaker", "thread_id", "position", "at")
@@ -26,7 +26,7 @@ def index(user_id: str, records: Sequence[Fact | Message], embedder: Embedder) -
 
 def speaker_key(name: str | None) -> str | None:
     """The word by which a question would name this speaker."""
-    return next(iter(words(name or "")), None)
+    return next(iter(tokens(name or "")), None)
 
 
 def record_keywords(text: str, payload: Payload) -> models.SparseVector:
