@@ -1,4 +1,4 @@
-"""The configured agent, as the terminal drives it: streamed, interruptible, and with a word on what memory did."""
+"""The configured agent, as the terminal drives it: replies are streamed, and Ctrl-C stops them."""
 
 import signal
 import sys
@@ -12,7 +12,7 @@ from uuid import uuid4
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
-from threadkeep.cli.output import aside, complain, counted, err, safe
+from threadkeep.cli.output import aside, complain, counted, err, reply_printer, safe
 from threadkeep.graph.app.configured import chat_model, configured_graph, open_memory, open_threads
 from threadkeep.graph.app.settings import Settings
 from threadkeep.graph.app.starter import StarterModel
@@ -36,7 +36,7 @@ class Answer:
 
 
 class Agent(Protocol):
-    """In this process, or on a server."""
+    """What the commands need of an agent, whether it runs in this process or on a server."""
 
     @property
     def user(self) -> "AnyMemory": ...
@@ -55,26 +55,22 @@ class LocalAgent:
     def turn(self, given: Any, thread_id: str, context: Mapping[str, Any], *, stream: bool) -> Answer:
         """Raises KeyboardInterrupt on Ctrl-C, once the thread has been saved."""
         state: dict[str, Any] = {}
-        has_spoken = False
+        pauses = []
+        context = {"user_id": self.user.user_id, **context}
+        modes = ["messages", "values"] if stream else ["values"]
         try:
-            with _stop_on_ctrl_c() as stop:
+            with reply_printer() as print_token, _stop_on_ctrl_c() as stop:
                 config = {"configurable": {"thread_id": thread_id, STOP: stop}}
-                modes = ["messages", "values"] if stream else ["values"]
-                for mode, item in self.graph.stream(
-                    given, config, context={"user_id": self.user.user_id, **context}, stream_mode=modes
-                ):
-                    if mode == "values":
-                        state = item
-                    elif isinstance(item[0], AIMessage) and item[0].text:
-                        print(safe(item[0].text), end="", flush=True)
-                        has_spoken = True
+                for part in self.graph.stream(given, config, context=context, stream_mode=modes, version="v2"):
+                    if part["type"] == "values":
+                        state = part["data"]
+                        pauses += part["interrupts"]
+                    elif isinstance(message := part["data"][0], AIMessage):
+                        print_token(message.text)
         except StoppedError:
             raise KeyboardInterrupt from None
-        finally:
-            if has_spoken:
-                print(flush=True)
-        if paused := state.get("__interrupt__"):
-            return Answer(thread_id, None, None, paused[0].value)
+        if pauses:
+            return Answer(thread_id, None, None, pauses[0].value)
         return Answer(thread_id, str(state["messages"][-1].text), state["memory_report"], None)
 
     def pending_approval(self, thread_id: str) -> dict[str, Any] | None:
@@ -89,7 +85,7 @@ class LocalAgent:
         return self.user.messages(thread_id)
 
     def flush(self) -> None:
-        """The background worker would not outlive this process."""
+        """Extract pending facts now, since the background worker ends with this process."""
         self.memory.flush()
 
 
@@ -111,6 +107,7 @@ def open_agent(settings: Settings) -> Iterator[Agent]:
 
 
 def get_ready(llm: BaseChatModel) -> None:
+    """Load the starter model before the first turn, saying so. Other models need no loading."""
     if not isinstance(llm, StarterModel):
         return None
     aside(llm.notice)
@@ -127,8 +124,8 @@ def new_thread_id() -> str:
     return uuid4().hex[:8]
 
 
-def tell_of(report: Mapping[str, Any]) -> None:
-    """One dim line, and a red one for each thing that failed."""
+def show_report(report: Mapping[str, Any]) -> None:
+    """Print one dim line on what memory did in a turn, and a red one for each step that failed."""
     types = [entry["type"] for entry in report["recalled"]]
     recalled = ", ".join(counted(types.count(name), name) for name in dict.fromkeys(types))
     failed_steps = {failure["step"] for failure in report["failed"]}
@@ -154,7 +151,7 @@ def show_approval(approval: Mapping[str, Any]) -> None:
 
 @contextmanager
 def _stop_on_ctrl_c() -> Iterator[threading.Event]:
-    """Left to itself, LangGraph would wait for the model to finish. A second Ctrl-C is not held back."""
+    """The first Ctrl-C sets the event, which stops the model; LangGraph alone would wait for it. A second raises."""
     stop = threading.Event()
 
     def on_ctrl_c(*_: object) -> None:

@@ -49,7 +49,7 @@ def _start(
     if level := logging.getLevelNamesMapping().get(os.environ.get("THREADKEEP_LOG", "").upper()):
         logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
         logger.setLevel(level)
-    else:  # failures are reported in words instead
+    else:  # the commands print failures themselves
         logger.addHandler(logging.NullHandler())
 
 

@@ -9,7 +9,7 @@ from langgraph.types import Command
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 
-from threadkeep.cli.agent import Agent, new_thread_id, show_approval, tell_of
+from threadkeep.cli.agent import Agent, new_thread_id, show_approval, show_report
 from threadkeep.cli.facts import print_facts
 from threadkeep.cli.failures import explain
 from threadkeep.cli.output import aside, complain, print_table, say
@@ -20,7 +20,7 @@ COMMANDS = {
     "/help": "show this list",
     "/quit": "leave (or Ctrl-D); Ctrl-C stops a reply",
 }
-_RECAP = 4
+_MESSAGES_SHOWN_ON_RESUME = 4
 
 
 class ChatLoop:
@@ -35,7 +35,7 @@ class ChatLoop:
     def run(self) -> None:
         approval = self._agent.pending_approval(self._thread_id)
         aside(f"Thread {self._thread_id}, as {self._agent.user.user_id}. /help lists the commands.")
-        for said in self._agent.transcript(self._thread_id)[-_RECAP:]:
+        for said in self._agent.transcript(self._thread_id)[-_MESSAGES_SHOWN_ON_RESUME:]:
             aside(f"{'> ' if said.role == 'user' else ''}{said.text[:300]}")
         while True:
             try:
@@ -82,7 +82,7 @@ class ChatLoop:
                 raise typer.Exit(1) from error  # nobody is there to try again, or it would not help
             return None
         if answer.memory_report:
-            tell_of(answer.memory_report)
+            show_report(answer.memory_report)
         return answer.approval
 
     def _read(self, prompt: str) -> str:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from threadkeep.cli.agent import Agent
     from threadkeep.graph.app.settings import Settings
 
-Thread = Annotated[str | None, typer.Option("--thread", "-t", help="Go on with this thread, or start it.")]
+ThreadOption = Annotated[str | None, typer.Option("--thread", "-t", help="Go on with this thread, or start it.")]
 PausedThread = Annotated[str, typer.Argument(help="The thread that is waiting.")]
 Incognito = Annotated[bool, typer.Option("--incognito", help="Add nothing to long-term memory.")]
 Mode = Annotated[str, typer.Option("--memory", help="What to recall: full, profile or off.")]
@@ -23,7 +23,7 @@ WAITING_FOR_APPROVAL = 3
 
 
 def chat(
-    thread: Thread = None,
+    thread: ThreadOption = None,
     resume: Annotated[bool, typer.Option("--resume", "-r", help="Go on with your latest thread.")] = False,
     incognito: Incognito = False,
     memory: Mode = "full",
@@ -43,7 +43,7 @@ def chat(
 
 def ask(
     message: Annotated[str | None, typer.Argument(help="What to say. Default: standard input.")] = None,
-    thread: Thread = None,
+    thread: ThreadOption = None,
     as_json: AsJson = False,
     incognito: Incognito = False,
     memory: Mode = "full",
@@ -94,7 +94,7 @@ def _decide(thread: str, decision: dict[str, str], as_json: bool, settings: "Set
 
 
 def _one_turn(agent: "Agent", given: Any, thread: str, context: dict[str, Any], as_json: bool) -> None:
-    from threadkeep.cli.agent import show_approval, tell_of
+    from threadkeep.cli.agent import show_approval, show_report
 
     answer = agent.turn(given, thread, context, stream=not as_json)
     if as_json:
@@ -103,7 +103,7 @@ def _one_turn(agent: "Agent", given: Any, thread: str, context: dict[str, Any], 
         show_approval(answer.approval)
         aside(f"Answer with `threadkeep approve {thread}` or `threadkeep reject {thread}`.")
     elif answer.memory_report:
-        tell_of(answer.memory_report)
+        show_report(answer.memory_report)
     if answer.approval:
         raise typer.Exit(WAITING_FOR_APPROVAL)
     if (report := answer.memory_report) and report["pending"] and not report["failed"]:

@@ -18,7 +18,7 @@ from threadkeep.cli.output import aside, say
 from threadkeep.memory_store.errors import ThreadkeepError
 
 FIRST_REPLY_TOKENS, ANSWER_TOKENS = 12, 28
-"""The starter model writes two or three a second."""
+"""Replies are kept short, since the starter model writes only two or three tokens a second."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,8 @@ def _ask(message: str, tokens: int, options: list[str], scratch: Path) -> dict[s
     answer = json.loads(process.stdout)
     report = answer["memory_report"]
     say("  Recalled: " + ("; ".join(f"{e['text']} ({e['type']})" for e in report["recalled"]) or "nothing"))
-    say(f"  Answered: {answer['reply']}{' …' * (report['tokens']['completion'] >= tokens)}", "cyan")
+    ending = " …" if report["tokens"]["completion"] >= tokens else ""
+    say(f"  Answered: {answer['reply']}{ending}", "cyan")
     for failure in report["failed"]:
         raise ThreadkeepError(f"Memory failed in {failure['step']}: {failure['error']}")
     return answer

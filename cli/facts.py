@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from threadkeep.cli.options import AsJson, FactId, Store, Url, User, open_user
-from threadkeep.cli.output import counted, print_json, print_table, say
+from threadkeep.cli.output import counted, print_json, print_table, say, shortened
 
 if TYPE_CHECKING:
     from threadkeep.memory_store.records import Fact, Message
-
-_SHOWN_CHARS = 200
 
 
 def facts(as_json: AsJson = False, user: User = None, store: Store = None, url: Url = None) -> None:
     """List what is known."""
     with open_user(user, store, url) as memory:
-        (print_json if as_json else print_facts)(memory.facts())
+        listed = memory.facts()
+    return print_json(listed) if as_json else print_facts(listed)
 
 
 def search(
@@ -36,7 +35,8 @@ def search(
         return print_json({"facts": found_facts, "messages": messages})
     rows = [["fact", *_result(fact, fact.text, explain)] for fact in found_facts]
     rows += [[said.name or said.role, *_result(said, said.excerpt or said.text, explain)] for said in messages]
-    return print_table(["From", "Score", "Date", "Text", *["Why"] * explain], rows, "Nothing found.")
+    columns = ["From", "Score", "Date", "Text", "Why"] if explain else ["From", "Score", "Date", "Text"]
+    return print_table(columns, rows, "Nothing found.")
 
 
 def history(as_json: AsJson = False, user: User = None, store: Store = None, url: Url = None) -> None:
@@ -106,12 +106,14 @@ def forget(fact_id: FactId, user: User = None, store: Store = None, url: Url = N
 
 
 def print_facts(listed: Sequence["Fact"]) -> None:
-    rows = [[f.id, f.last_said_at.date(), f.kind + ", pinned" * f.pinned, f.mentions, f.text] for f in listed]
+    rows = [
+        [f.id, f.last_said_at.date(), f"{f.kind}, pinned" if f.pinned else f.kind, f.mentions, f.text] for f in listed
+    ]
     print_table(["Id", "Said", "Kind", "Times", "Fact"], rows, "No facts yet.")
 
 
 def _result(found: "Fact | Message", text: str, explain: bool) -> list[object]:
     strongest = sorted(found.signals.items(), key=lambda signal: -abs(signal[1]))
     why = ", ".join(f"{name} {weight:+.2f}" for name, weight in strongest if round(weight, 2))
-    shown = text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}…"
-    return [f"{found.score:.2f}", found.at.date(), shown, *[why] * explain]
+    row: list[object] = [f"{found.score:.2f}", found.at.date(), shortened(text)]
+    return [*row, why] if explain else row

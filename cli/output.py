@@ -14,11 +14,12 @@ from rich.text import Text
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
+_CELL_CHARS = 200
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def safe(text: object) -> str:
-    """Text that cannot move the cursor, recolour the screen or turn itself around."""
+    """The text without characters that move the cursor, recolour the screen or reverse the writing direction."""
     return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
 
 
@@ -27,11 +28,31 @@ def say(text: str, style: str = "") -> None:
 
 
 def aside(text: str) -> None:
+    """A dim line on standard error."""
     err.print(safe(text), style="dim", soft_wrap=True)
 
 
 def complain(text: str) -> None:
+    """A red line on standard error."""
     err.print(safe(text), style="red", soft_wrap=True)
+
+
+@contextmanager
+def reply_printer() -> Iterator[Callable[[str], None]]:
+    """Gives a function that prints a reply piece by piece. If it printed anything, the line is ended on leaving."""
+    has_printed = False
+
+    def print_token(text: str) -> None:
+        nonlocal has_printed
+        if text:
+            print(safe(text), end="", flush=True)
+            has_printed = True
+
+    try:
+        yield print_token
+    finally:
+        if has_printed:
+            print(flush=True)
 
 
 def to_json(data: Any) -> str:
@@ -69,6 +90,10 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _CELL_CHARS else f"{text[:_CELL_CHARS]}…"
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+from uuid import UUID
 
 import httpx
 from pydantic import TypeAdapter
@@ -14,6 +15,7 @@ from threadkeep.graph.app.settings import Settings, without_password
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
 from threadkeep.memory_store.qdrant.collection import Progress
+from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message
 from threadkeep.memory_store.transfer.copying import Imported
 
@@ -23,12 +25,20 @@ _FACT, _FACTS, _MESSAGES = TypeAdapter(Fact), TypeAdapter(list[Fact]), TypeAdapt
 
 class RemoteMemory:
     def __init__(self, http: httpx.Client, user: str | None) -> None:
-        """With no `user`, it is whoever the server takes us for."""
-        self.http, self._whose = http, {} if user is None else {"user_id": user}
+        """With no `user`, the server chooses one: the token's, or its default user."""
+        self.http = http
+        self._user_query = {} if user is None else {"user_id": user}
 
     @cached_property
     def user_id(self) -> str:
         return self._call("GET", "")["user_id"]
+
+    def thread_uuid(self, name: str) -> str:
+        """The server knows threads by UUID. Any other name is turned into one that no other user's name gives."""
+        try:
+            return str(UUID(name))
+        except ValueError:
+            return derived_id(self.user_id, name)
 
     def store(self, text: str, *, kind: Kind | None = None, pinned: bool = False) -> str:
         return self._call("POST", "/facts", json={"text": clean(text), "kind": kind, "pinned": pinned})["id"]
@@ -68,12 +78,12 @@ class RemoteMemory:
         return self._call("GET", "/export")
 
     def import_from(self, source: Path, *, extract: bool, progress: Progress) -> Imported:
-        """The server says nothing until it is through, so `progress` is never called."""
+        """`progress` is never called, as the server answers only when it has finished."""
         options = {"suffix": source.suffix, "extract": extract}
         return Imported(**self._call("POST", "/import", options, content=source.read_bytes()))
 
     def erase(self) -> list[str]:
-        """No thread is ever left over: the server deletes them, or fails."""
+        """Always an empty list of threads left over: the server deletes them all, or fails."""
         self._call("DELETE", "")
         return []
 
@@ -81,7 +91,11 @@ class RemoteMemory:
         return self._call("POST", "/search", json={"query": clean(text), "top_k": top_k})
 
     def _call(self, method: str, path: str, query: dict[str, Any] | None = None, **body: Any) -> Any:
-        return self.http.request(method, f"/memory{path}", params=self._whose | (query or {}), **body).json()
+        with plain_errors(self.http):
+            response = self.http.request(method, f"/memory{path}", params=self._user_query | (query or {}), **body)
+            if not (response.is_success and _is_json(response)):
+                raise httpx.HTTPStatusError("Unexpected answer", request=response.request, response=response)
+        return response.json()
 
 
 @contextmanager
@@ -91,30 +105,38 @@ def open_remote(settings: Settings) -> Iterator[RemoteMemory]:
     if not (token.isascii() and token.isprintable()):
         raise InvalidInputError("THREADKEEP_TOKEN must be one line of ASCII.")
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    with _Client(base_url=settings.url, headers=headers, timeout=TIMEOUT) as http:
+    with httpx.Client(base_url=settings.url, headers=headers, timeout=TIMEOUT) as http:
         yield RemoteMemory(http, settings.user)
 
 
-class _Client(httpx.Client):
-    """Whatever goes wrong on the way becomes one of our own errors."""
+@contextmanager
+def plain_errors(http: httpx.Client) -> Iterator[None]:
+    """Turn the errors of httpx, and those of the LangGraph SDK, which extend them, into ThreadkeepErrors."""
+    server = f"The server at {without_password(str(http.base_url))}"
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+        raise ThreadkeepError(f"{server} cannot be reached ({error}); check that it is running.") from error
+    except httpx.TransportError as error:
+        raise ThreadkeepError(f"{server} stopped answering ({error}).") from error
+    except httpx.HTTPStatusError as error:
+        raise _refusal(server, error.response) from error
 
-    def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
-        server = f"The server at {without_password(str(self.base_url))}"
-        try:
-            response = super().send(request, **options)
-        except httpx.TransportError as error:
-            raise ThreadkeepError(f"{server} cannot be reached ({error}); check that it is running.") from error
-        is_ours = response.headers.get("content-type", "").startswith(("application/json", "text/event-stream"))
-        if response.is_success and is_ours:
-            return response
-        response.read()
-        said = response.json() if is_ours else None
-        reason = (said.get("detail") or said.get("message")) if isinstance(said, dict) else None
-        if response.status_code == 401:
-            raise ThreadkeepError(f"{server} needs a valid THREADKEEP_TOKEN. {reason or ''}")
-        if not reason or reason == "Not Found":
-            raise ThreadkeepError(f"{server} answered {response.status_code}; check that it is a Threadkeep server.")
-        raise (NotFoundError if response.status_code == 404 else ThreadkeepError)(str(reason))
+
+def _refusal(server: str, response: httpx.Response) -> ThreadkeepError:
+    said = response.json() if _is_json(response) else None
+    reason = (said.get("detail") or said.get("message")) if isinstance(said, dict) else None
+    if response.status_code == 401:
+        return ThreadkeepError(f"{server} needs a valid THREADKEEP_TOKEN. {reason or ''}")
+    if not reason or reason == "Not Found":
+        return ThreadkeepError(f"{server} answered {response.status_code}; check that it is a Threadkeep server.")
+    if response.status_code == 404:
+        return NotFoundError(str(reason))
+    return ThreadkeepError(str(reason))
+
+
+def _is_json(response: httpx.Response) -> bool:
+    return response.headers.get("content-type", "").startswith("application/json")
 
 
 def _path(fact_id: str) -> str:

@@ -1,90 +1,82 @@
 """The agent on a Threadkeep server, as the terminal drives it."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Generator, Mapping
+from contextlib import closing
 from typing import Any
-from uuid import UUID
 
-import httpx
 from langchain_core.messages import AIMessage
 from langgraph.types import Command
-from langgraph_sdk.sse import SSEDecoder, iter_lines_raw
+from langgraph_sdk.client import SyncLangGraphClient
+from langgraph_sdk.schema import StreamMode
 
 from threadkeep.cli.agent import Answer
-from threadkeep.cli.output import safe
-from threadkeep.cli.remote import RemoteMemory
+from threadkeep.cli.output import reply_printer
+from threadkeep.cli.remote import RemoteMemory, plain_errors
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.errors import NotFoundError, ThreadkeepError
-from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.records import Message
 
+ASSISTANT = "threadkeep"
+"""The graph's name in langgraph.json."""
 
-@dataclass(frozen=True)
+
 class RemoteAgent:
-    user: RemoteMemory
+    def __init__(self, user: RemoteMemory) -> None:
+        self.user = user
+        self._sdk = SyncLangGraphClient(user.http)
 
     def turn(self, given: Any, thread_id: str, context: Mapping[str, Any], *, stream: bool) -> Answer:
         """On Ctrl-C the connection closes, and the server cancels the run."""
-        run = {
-            "assistant_id": "threadkeep",
-            "context": {"user_id": self.user.user_id, **{k: v for k, v in context.items() if v is not None}},
-            "stream_mode": ["messages-tuple", "values"] if stream else ["values"],
-            "on_disconnect": "cancel",
-        }
-        if isinstance(given, Command):
-            run["command"] = {"resume": given.resume}
-        else:
-            run["input"] = {"messages": clean(given["messages"])}
         state: dict[str, Any] = {}
-        has_spoken = False
-        try:
-            for event, data in self._events(self._served_id(thread_id), run):
-                if event == "error":
+        pauses = []
+        with reply_printer() as print_token, closing(self._run(given, thread_id, context, stream)) as parts:
+            for part in parts:
+                data = part["data"]
+                if part["type"] == "error":
                     raise ThreadkeepError(f"The run failed on the server: {data.get('message') or data.get('error')}")
-                if event == "values":
+                if part["type"] == "values":
                     state |= data
-                elif event == "messages" and data[0]["type"].lower().startswith("ai") and (text := _text(data[0])):
-                    print(safe(text), end="", flush=True)
-                    has_spoken = True
-        finally:
-            if has_spoken:
-                print(flush=True)
-        if paused := state.get("__interrupt__"):
-            return Answer(thread_id, None, None, paused[0]["value"])
+                    pauses += part["interrupts"]
+                elif part["type"] == "messages" and data[0]["type"].lower().startswith("ai"):
+                    print_token(_text(data[0]))
+        if pauses:
+            return Answer(thread_id, None, None, pauses[0]["value"])
         if "memory_report" not in state:
             raise ThreadkeepError("The run was stopped on the server.")
         return Answer(thread_id, _text(state["messages"][-1]), state["memory_report"], None)
 
     def pending_approval(self, thread_id: str) -> dict[str, Any] | None:
         try:
-            state = self.user.http.get(f"/threads/{self._served_id(thread_id)}/state").json()
+            with plain_errors(self.user.http):
+                state = self._sdk.threads.get_state(self.user.thread_uuid(thread_id))
         except NotFoundError:
             return None
         return next((pause["value"] for task in state.get("tasks", []) for pause in task["interrupts"]), None)
 
     def transcript(self, thread_id: str) -> list[Message]:
-        return self.user.messages(self._served_id(thread_id))
+        return self.user.messages(self.user.thread_uuid(thread_id))
 
     def flush(self) -> None:
-        """The server's worker outlives this process."""
+        """Nothing to wait for: the server's worker goes on after this process ends."""
 
-    def _served_id(self, name: str) -> str:
-        """The server knows threads by UUID, and two users may pick the same name."""
-        try:
-            return str(UUID(name))
-        except ValueError:
-            return derived_id(self.user.user_id, name)
-
-    def _events(self, thread_id: str, run: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-        self.user.http.post("/threads", json={"thread_id": thread_id, "if_exists": "do_nothing"})
-        decoder = SSEDecoder()
-        try:
-            with self.user.http.stream("POST", f"/threads/{thread_id}/runs/stream", json=run) as response:
-                for line in iter_lines_raw(response):
-                    if part := decoder.decode(bytes(line).rstrip(b"\n")):
-                        yield part.event, part.data
-        except httpx.TransportError as error:
-            raise ThreadkeepError(f"The connection to the server broke: {error}.") from error
+    def _run(self, given: Any, thread_id: str, context: Mapping[str, Any], stream: bool) -> Generator[Any]:
+        """Start a run, in a new thread if need be, and yield the parts of its stream."""
+        uuid = self.user.thread_uuid(thread_id)
+        chosen = {name: value for name, value in context.items() if value is not None}
+        modes: list[StreamMode] = ["messages-tuple", "values"] if stream else ["values"]
+        is_resuming = isinstance(given, Command)
+        with plain_errors(self.user.http):
+            self._sdk.threads.create(thread_id=uuid, if_exists="do_nothing")
+            yield from self._sdk.runs.stream(
+                uuid,
+                ASSISTANT,
+                input=None if is_resuming else {"messages": clean(given["messages"])},
+                command={"resume": given.resume} if is_resuming else None,
+                context={"user_id": self.user.user_id, **chosen},
+                stream_mode=modes,
+                on_disconnect="cancel",
+                version="v2",
+            )
 
 
 def _text(message: Mapping[str, Any]) -> str:

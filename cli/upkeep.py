@@ -52,8 +52,9 @@ def stats(as_json: AsJson = False, user: OneUser = None, store: Store = None) ->
         return aside("No turns yet.")
     tokens = summary["tokens"]
     say(f"{counted(summary['turns'], 'turn')}; recall found nothing in {summary['empty_recall_rate']:.0%}.")
+    heading = "Tokens (some estimated)" if summary["tokens_estimated"] else "Tokens"
     say(
-        f"Tokens{' (some estimated)' * summary['tokens_estimated']}:"
+        f"{heading}:"
         f" replies {tokens['prompt']:,} in, {tokens['completion']:,} out;"
         f" memory {tokens['memory_prompt']:,} in, {tokens['memory_completion']:,} out,"
         f" in {counted(tokens['memory_calls'], 'call')}."
@@ -74,7 +75,7 @@ def index(path: Annotated[Path, typer.Argument(help="A file or a folder.")], sto
         done = memory.documents.index(path, progress=progress)
     say(f"Embedded {counted(done.embedded, 'file')}; {done.unchanged} unchanged, {done.removed} removed.")
     if done.skipped:
-        names = ", ".join(done.skipped[:5]) + ", …" * (len(done.skipped) > 5)
+        names = ", ".join(done.skipped[:5]) + (", …" if len(done.skipped) > 5 else "")
         aside(f"Skipped {counted(len(done.skipped), 'file')} as binary, unreadable or over 1 MB: {names}")
 
 

@@ -14,6 +14,7 @@ from starlette.middleware import Middleware
 from threadkeep.graph.app.served import Served, served
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
 from threadkeep.server import page, routes
+from threadkeep.server.backends import backend
 from threadkeep.server.guards.credentials import credentials
 from threadkeep.server.guards.gate import Gate
 from threadkeep.server.guards.rate_limit import rate_limit
@@ -36,7 +37,8 @@ async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
 
 
 def _get_ready() -> Served:
-    """Whatever is wrong with the settings, the store or the embedder shows now, and not in some user's first turn."""
+    """Open everything at start-up, so that a fault stops the server and not some user's first turn."""
+    backend()
     credentials()
     rate_limit()
     server = served()
@@ -47,11 +49,12 @@ def _get_ready() -> Served:
 
 
 async def _refuse(_: Request, error: Exception) -> JSONResponse:
-    status = 404 if isinstance(error, NotFoundError) else 422 if isinstance(error, InvalidInputError) else 503
-    if status == 503:  # its words may name folders and hosts
-        log.error("%s", error)
-        return JSONResponse({"detail": "The memory cannot be used just now; the server's log says why."}, status)
-    return JSONResponse({"detail": str(error)}, status)
+    if isinstance(error, NotFoundError):
+        return JSONResponse({"detail": str(error)}, 404)
+    if isinstance(error, InvalidInputError):
+        return JSONResponse({"detail": str(error)}, 422)
+    log.error("%s", error)  # the message may name folders and hosts, so the caller does not get it
+    return JSONResponse({"detail": "The memory cannot be used just now; the server's log says why."}, 503)
 
 
 async def _refuse_malformed(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -28,7 +28,7 @@ async def authenticate(headers: dict[Any, Any]) -> Auth.types.MinimalUserDict:
 async def authorize(ctx: Auth.types.AuthContext, value: dict[str, Any]) -> Auth.types.HandlerResult:
     """A user has their own threads and runs, and may read the assistants.
 
-    Nothing else is theirs: a cron would run outside the rate limit, and erasure does not reach the key-value store.
+    All else is refused: a cron would run outside the rate limit, and erasure does not reach the key-value store.
     """
     if ctx.user.identity == NOBODY:
         return True

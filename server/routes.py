@@ -32,7 +32,7 @@ def _callers_memory(
     return server.memory.user(named)
 
 
-Mine = Annotated[LongTermMemory, Depends(_callers_memory)]
+UserMemory = Annotated[LongTermMemory, Depends(_callers_memory)]
 
 # The gate has checked the credentials. This only puts them in the OpenAPI description.
 router = APIRouter(prefix="/memory", tags=["Memory"], dependencies=[Depends(HTTPBearer(auto_error=False))])
@@ -77,25 +77,25 @@ class Erased(MemoryOwner):
 
 
 @router.get("")
-def who_am_i(memory: Mine) -> MemoryOwner:
+def who_am_i(memory: UserMemory) -> MemoryOwner:
     """The user whose memory these routes reach."""
     return MemoryOwner(user_id=memory.user_id)
 
 
 @router.get("/facts")
-def list_facts(memory: Mine) -> list[Fact]:
+def list_facts(memory: UserMemory) -> list[Fact]:
     """All current facts, oldest first."""
     return memory.facts()
 
 
 @router.post("/facts", status_code=201)
-def add_fact(memory: Mine, fact: NewFact) -> FactId:
+def add_fact(memory: UserMemory, fact: NewFact) -> FactId:
     """Keep a fact as it is worded, with no model call. The same words again only raise `mentions`."""
     return FactId(id=memory.store(fact.text, fact.metadata, kind=fact.kind, pinned=fact.pinned))
 
 
 @router.patch("/facts/{fact_id}")
-def change_fact(memory: Mine, fact_id: str, change: FactChange) -> Fact:
+def change_fact(memory: UserMemory, fact_id: str, change: FactChange) -> Fact:
     """Reword a fact, which puts the old wording in the history, or pin it, which puts it in every prompt."""
     edited = None if change.text is None else memory.edit(fact_id, change.text)
     if changed := edited if change.pinned is None else memory.pin(fact_id, change.pinned):
@@ -104,31 +104,31 @@ def change_fact(memory: Mine, fact_id: str, change: FactChange) -> Fact:
 
 
 @router.post("/facts/{fact_id}/restore")
-def restore_fact(memory: Mine, fact_id: str, keep_both: bool = False) -> Fact:
+def restore_fact(memory: UserMemory, fact_id: str, keep_both: bool = False) -> Fact:
     """Make a replaced fact current again. The one that took its place joins the history, unless `keep_both`."""
     return memory.restore(fact_id, keep_both=keep_both)
 
 
 @router.delete("/facts/{fact_id}")
-def forget_fact(memory: Mine, fact_id: str) -> Forgotten:
+def forget_fact(memory: UserMemory, fact_id: str) -> Forgotten:
     """Remove a fact and its history, and blank the sentences that state it in stored messages."""
     return memory.forget(fact_id)
 
 
 @router.get("/history")
-def list_replaced_facts(memory: Mine) -> list[Fact]:
+def list_replaced_facts(memory: UserMemory) -> list[Fact]:
     """All replaced facts, oldest first, each with `replaced_at` and `replaced_by`."""
     return memory.history()
 
 
 @router.get("/messages")
-def list_messages(memory: Mine, thread_id: str | None = None) -> list[Message]:
+def list_messages(memory: UserMemory, thread_id: str | None = None) -> list[Message]:
     """All stored messages, or one thread's, oldest first."""
     return memory.messages(thread_id)
 
 
 @router.post("/search")
-def search_memory(memory: Mine, asked: MemoryQuery) -> Matches:
+def search_memory(memory: UserMemory, asked: MemoryQuery) -> Matches:
     """The best `top_k` facts and the best `top_k` messages. It is a POST so that access logs never hold the words."""
     return Matches(
         facts=memory.query(asked.query, asked.top_k), messages=memory.search_messages(asked.query, asked.top_k)
@@ -136,13 +136,13 @@ def search_memory(memory: Mine, asked: MemoryQuery) -> Matches:
 
 
 @router.get("/audit")
-def list_tool_decisions(memory: Mine) -> list[dict[str, Any]]:
+def list_tool_decisions(memory: UserMemory) -> list[dict[str, Any]]:
     """Every decision on a tool call, oldest first."""
     return memory.audit_log()
 
 
 @router.get("/export")
-def export_memory(memory: Mine) -> dict[str, Any]:
+def export_memory(memory: UserMemory) -> dict[str, Any]:
     """Everything in the user's memory."""
     return memory.export()
 
@@ -152,7 +152,7 @@ _FILE = {"requestBody": {"required": True, "content": {"application/octet-stream
 
 @router.post("/import", openapi_extra=_FILE)
 async def import_file(
-    memory: Mine,
+    memory: UserMemory,
     request: Request,
     suffix: Annotated[str, Query(pattern=r"^(\.\w{1,16})?$", description="The file's, such as .csv.")] = ".json",
     extract: Annotated[bool, Query(description="Also queue the messages for extraction.")] = False,
@@ -162,10 +162,10 @@ async def import_file(
 
 
 @router.delete("")
-async def erase_user(memory: Mine, request: Request) -> Erased:
+async def erase_user(memory: UserMemory, request: Request) -> Erased:
     """Remove all of the user for good: facts, history, messages, threads and runs."""
     try:
-        threads = await erase_threads(request.scope, memory.user_id)  # first, so that no run is left to write
+        threads = await erase_threads(request.scope, memory.user_id)  # first, so that no run writes afterwards
     finally:
         await asyncio.to_thread(memory.erase)
     return Erased(user_id=memory.user_id, threads=threads)

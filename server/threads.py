@@ -1,28 +1,28 @@
-"""The server's own threads, reached through its own API: deleting them for good, and keeping others off them."""
+"""The threads that the server keeps: deleting them for good, and keeping other users off them."""
 
-import asyncio
-import sys
 from collections.abc import AsyncIterator
 from itertools import count
 from typing import Any
 from urllib.parse import quote
-from uuid import UUID
 
 import httpx
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from threadkeep.graph.app.served import is_dev_server
 from threadkeep.graph.identity import user_tag
 from threadkeep.graph.threads import USER_TAG
+from threadkeep.server.backends import backend
 from threadkeep.server.guards.gate import OWN_CALL, USER, path_parts
 
 _PAGE = 100
 
 
 class ThreadGuard:
-    """Middleware for two gaps: a deleted thread's checkpoints stay behind, and Aegra starts runs on anyone's thread."""
+    """Middleware that closes two gaps in the servers' own routes.
+
+    Deleting a thread would leave its checkpoints behind, and Aegra would start a run on another user's thread.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -32,11 +32,11 @@ class ThreadGuard:
         match [scope["method"], *path_parts(scope)] if USER in scope or OWN_CALL in scope else []:
             case ["DELETE", "threads", thread_id]:
                 async with _api(scope) as api:
-                    if await _is_theirs(api, thread_id):
-                        await _empty(api, thread_id)
-            case ["POST", "threads", thread_id, "runs", *_] if _is_aegra() and USER in scope:
+                    if found := await _find(api, thread_id):
+                        await _delete_leftovers(api, found)
+            case ["POST", "threads", thread_id, "runs", *_] if USER in scope and not backend().checks_owner_of_runs:
                 async with _api(scope) as api:
-                    if not await _is_theirs(api, thread_id):
+                    if not await _find(api, thread_id):
                         answer = JSONResponse({"detail": "Thread not found; create it first."}, 404)
         await answer(scope, receive, send)
 
@@ -45,18 +45,17 @@ async def erase_threads(scope: Scope, user_id: str) -> int:
     """Delete the user's threads with their runs, and say how many there were."""
     async with _api(scope) as api:
         theirs = [thread["thread_id"] async for thread in _listed(api, "POST", "/threads/search")]
-        if scope[USER] is None:  # without auth, those were everybody's
+        if scope[USER] is None:  # without auth, the search lists every user's threads
             theirs = [thread_id for thread_id in theirs if await _tag_of(api, thread_id) == user_tag(user_id)]
         for thread_id in theirs:
             if (deleted := await api.delete(_path(thread_id))).status_code != 404:
                 deleted.raise_for_status()
-    if is_dev_server():
-        await asyncio.to_thread(_rewrite_dev_files)
+    await backend().write_files()
     return len(theirs)
 
 
 def _api(scope: Scope) -> httpx.AsyncClient:
-    """A client of this very process, with the caller's credentials and no more."""
+    """A client that calls the server in this process, with the caller's own credentials."""
     app, headers = scope["app"], Headers(scope=scope)
 
     async def own_call(scope: Any, receive: Any, send: Any) -> None:
@@ -70,12 +69,12 @@ def _path(thread_id: str) -> str:
     return f"/threads/{quote(thread_id, safe='').replace('.', '%2E')}"
 
 
-def _is_aegra() -> bool:
-    return "aegra_api.main" in sys.modules
-
-
-async def _is_theirs(api: httpx.AsyncClient, thread_id: str) -> bool:
-    return (await api.get(_path(thread_id))).is_success
+async def _find(api: httpx.AsyncClient, thread_id: str) -> str | None:
+    """The thread's id as the server spells it, if the server shows this thread to the caller."""
+    if "/" in thread_id:  # the servers unescape a path before they route it, so this would reach another route
+        return None
+    answer = await api.get(_path(thread_id))
+    return answer.json()["thread_id"] if answer.is_success else None
 
 
 async def _tag_of(api: httpx.AsyncClient, thread_id: str) -> str | None:
@@ -93,32 +92,18 @@ async def _listed(api: httpx.AsyncClient, method: str, path: str) -> AsyncIterat
             return
 
 
-async def _empty(api: httpx.AsyncClient, thread_id: str) -> None:
+async def _cancel_runs(api: httpx.AsyncClient, thread_id: str) -> list[str]:
+    """A run that went on would write the thread back. Returns the ids of all the thread's runs."""
     runs = [run async for run in _listed(api, "GET", f"{_path(thread_id)}/runs")]
     for run in runs:
-        if run["status"] in ("pending", "running"):  # or it would write the thread back
+        if run["status"] in ("pending", "running"):
             await api.post(f"{_path(thread_id)}/runs/{run['run_id']}/cancel", params={"wait": 1})
-    if is_dev_server():
-        from langgraph_runtime_inmem.checkpoint import Checkpointer
-        from langgraph_runtime_inmem.inmem_stream import get_stream_manager
-
-        await Checkpointer().adelete_thread(str(UUID(thread_id)))
-        get_stream_manager().message_stores.pop(UUID(thread_id), None)  # kept for clients that reconnect
-    elif _is_aegra():
-        from aegra_api.core.database import db_manager
-        from aegra_api.services.event_store import event_store
-
-        await db_manager.get_checkpointer().adelete_thread(thread_id)
-        for run in runs:
-            await event_store.cleanup_events(run["run_id"])
+    return [run["run_id"] for run in runs]
 
 
-def _rewrite_dev_files() -> None:
-    """`langgraph dev` mirrors its memory in .langgraph_api, but only now and then."""
-    from langgraph_runtime_inmem.checkpoint import Checkpointer
-    from langgraph_runtime_inmem.database import GLOBAL_STORE
-
-    saver = Checkpointer()
-    for mirrored in (GLOBAL_STORE, saver.storage, saver.writes, saver.blobs):
-        if sync := getattr(mirrored, "sync", None):
-            sync()
+async def _delete_leftovers(api: httpx.AsyncClient, thread_id: str) -> None:
+    """Delete what the server would keep of a thread that it deletes: its checkpoints and its streamed events."""
+    run_ids = await _cancel_runs(api, thread_id)
+    if saver := backend().checkpointer():
+        await saver.adelete_thread(thread_id)
+    await backend().drop_events(thread_id, run_ids)

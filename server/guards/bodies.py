@@ -1,4 +1,4 @@
-"""What a request's body may be: not too large, and with none of the run settings that are the server's to give."""
+"""Checks on a request's body: its size, and that it holds no run setting that only the server may set."""
 
 import json
 from typing import Any
@@ -25,7 +25,7 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 def replaying(body: bytes, receive: Receive) -> Receive:
-    """Gives the body once more, and then whatever comes next, such as a disconnect."""
+    """A `receive` that gives the body already read, and then what follows it, such as a disconnect."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:
@@ -35,7 +35,10 @@ def replaying(body: bytes, receive: Receive) -> Receive:
 
 
 def checked_json(body: bytes, thread_id: str | None, *, has_auth: bool) -> Any:
-    """Servers copy parts of a body into the run's config, and Aegra lets them win over its own identity and thread."""
+    """Parse a body, refusing any key that could change the run's user or thread.
+
+    Servers copy parts of a body into the run's config, and on Aegra those override the server's own values.
+    """
 
     def check(part: dict[str, Any]) -> dict[str, Any]:
         for key, value in part.items():

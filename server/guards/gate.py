@@ -1,4 +1,4 @@
-"""The middleware that every request passes first, whichever server it is and whoever owns the route.
+"""The middleware that every request passes first. It checks the caller, the rate limit and the body.
 
 The `auth` hook is not enough: it cannot answer 429 or see a body's size, and servers have routes that skip it.
 """
@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from threadkeep.graph.app.settings import Settings
+from threadkeep.server import backends
 from threadkeep.server.guards.bodies import checked_json, read_body, replaying
 from threadkeep.server.guards.credentials import credentials
 from threadkeep.server.guards.rate_limit import rate_limit
@@ -25,14 +26,13 @@ OWN_CALL = "threadkeep.own_call"
 """In the scope of a request that this process makes to itself, on behalf of one already admitted."""
 
 # Each is the first part of a path.
-_PUBLIC = ("", "page", "ok", "health", "live", "ready", "info", "docs", "openapi.json")
-_DEV_TOOLS = ("internal", "deploy")  # `langgraph dev` would let anyone read or wipe every thread through these
-_OURS = "memory"
+_PUBLIC_ROUTES = ("", "page", "ok", "health", "live", "ready", "info", "docs", "openapi.json")
+_MEMORY_ROUTES = "memory"
 
 _LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _STUDIO = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
-# We stand outside the server's CORS middleware, and a page elsewhere must be able to read why it was refused.
-_READABLE = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "Retry-After"}
+# A refusal never reaches the server's CORS middleware, but a page on another site must be able to read it.
+_CORS_HEADERS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "Retry-After"}
 
 
 class Gate:
@@ -49,32 +49,31 @@ class Gate:
         except ClientDisconnect:
             return
         except HTTPException as refusal:
-            headers = {**_READABLE, **(refusal.headers or {})}
-            in_words = JSONResponse({"detail": refusal.detail}, refusal.status_code, headers)
-            answer = in_words if scope["type"] == "http" else WebSocketClose(1008)
+            headers = {**_CORS_HEADERS, **(refusal.headers or {})}
+            as_json = JSONResponse({"detail": refusal.detail}, refusal.status_code, headers)
+            answer = as_json if scope["type"] == "http" else WebSocketClose(1008)
         await answer(scope, receive, send)
 
     @cached_property
     def _settings(self) -> Settings:
-        """Read late, so that start-up is first to say what is wrong with them."""
+        """Read at the first request, so that a wrong setting is reported by the start-up check."""
         return Settings.from_env()
 
     async def _admit(self, request: Request) -> Receive:
         settings, parts = self._settings, path_parts(request.scope)
-        if request.method in ("GET", "HEAD") and parts[0] in _PUBLIC:
+        if request.method in ("GET", "HEAD") and parts[0] in _PUBLIC_ROUTES:
             return request.receive
-        # /mcp and /a2a pass their caller's run on to the server itself. No client can set the root path.
-        is_relayed = request.scope.get("root_path", "").startswith("/noauth")
+        is_relayed = backends.is_relayed(request.scope)
         if not settings.has_auth and not is_relayed:
-            _refuse_foreign_pages(request.headers, settings, allow_studio=parts[0] != _OURS)
+            _refuse_foreign_pages(request.headers, settings, allow_studio=parts[0] != _MEMORY_ROUTES)
         if request.method == "OPTIONS":
             return request.receive
         if not is_relayed:
-            request.scope[USER] = await asyncio.to_thread(_counted_caller, request.headers)
-        if settings.has_auth and parts[0] in _DEV_TOOLS:
+            request.scope[USER] = await asyncio.to_thread(_identify_and_count, request.headers)
+        if settings.has_auth and parts[0] in backends.DEBUG_ROUTES:
             raise HTTPException(404)
         body = await read_body(request, settings.max_body_bytes)
-        if body and parts[0] != _OURS:
+        if body and parts[0] != _MEMORY_ROUTES:
             asked = checked_json(body, thread_in(parts), has_auth=settings.has_auth)
             if isinstance(asked, list) and len(asked) > 1 and not is_relayed:  # a batch of runs
                 await asyncio.to_thread(rate_limit().count, request.scope[USER], len(asked) - 1)
@@ -94,7 +93,7 @@ def thread_in(parts: list[str]) -> str | None:
     return parts[1] if parts[0] == "threads" and len(parts) > 1 else None
 
 
-def _counted_caller(headers: Headers) -> str | None:
+def _identify_and_count(headers: Headers) -> str | None:
     user_id = credentials().user_of(headers)
     rate_limit().count(user_id)
     return user_id
