@@ -1,30 +1,30 @@
 """Ask the memory model one question, on whatever endpoint it runs, and read the JSON in its reply."""
 
 import json
-import logging
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-from langchain_core.runnables import RunnableBinding
+from langchain_core.runnables import Runnable
 from langgraph.constants import TAG_NOSTREAM
 
 from threadkeep.memory_store.errors import ModelError
+from threadkeep.nodes.model.clients import retries_by_itself
+from threadkeep.nodes.model.deadline import Deadline
+from threadkeep.nodes.model.failures import LONGEST_WAIT, is_temporary, requested_wait, was_cut_off
+from threadkeep.nodes.model.request import CallSettings
+from threadkeep.nodes.model.tuned import TunedModel
 
-logger = logging.getLogger(__name__)
-
-THINKING_TOKENS = 8000
-"""Added to the cap of a model that reasons before it answers."""
-_CAP_FIELDS = ("max_tokens", "max_new_tokens", "max_output_tokens", "num_predict")
-_REFUSALS = (400, 422, 501)
+LONGER_ANSWER = 3
+"""An answer that was cut off is asked for once more, with this many times the room."""
 
 
 @dataclass(frozen=True)
-class Prompt:
-    """The unchanging part of a question. It is sent first, so that an endpoint can cache it."""
+class ItemPrompt:
+    """The unchanging part of a question about numbered items. It is sent first, so that an endpoint can cache it."""
 
     name: str
     instructions: str
@@ -39,6 +39,9 @@ class Prompt:
         return [*messages, HumanMessage(question)]
 
 
+Prompt = ItemPrompt
+
+
 def object_of(properties: Mapping[str, Any]) -> dict[str, Any]:
     """The JSON schema of an object, in the strict form that OpenAI demands."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
@@ -49,45 +52,40 @@ def numbered(items: Iterable[str]) -> str:
     return "\n".join(f"{number}. {' '.join(item.split())}" for number, item in enumerate(items, 1))
 
 
-@dataclass(frozen=True)
-class _Manner:
-    """How to call one model."""
-
-    schema: bool = True
-    sampling: bool = True
-    """Whether it takes a temperature and `max_tokens`. OpenAI's reasoning models refuse both."""
-    thinks: bool = False
-
-
-# What an endpoint refused once is not sent to it again.
-_manners: dict[tuple[str, ...], _Manner] = {}
-
-
-def ask(llm: BaseChatModel, prompt: Prompt, question: str, items: int, max_tokens: int) -> list[Any]:
+def ask(llm: Runnable[Any, AIMessage], prompt: ItemPrompt, question: str, items: int, max_tokens: int) -> list[Any]:
     """The model's answer on each numbered item. Raises ModelError if any is missing; endpoint errors pass through."""
-    endpoint = tuple(str(getattr(llm, name, "")) for name in ("openai_api_base", "model_name", "model"))
-    manner = _manners.get(endpoint, _Manner())
-    shape = object_of({str(number): prompt.answer for number in range(1, items + 1)})
-    schema = {"name": prompt.name, "strict": True, "schema": shape}
-    while True:
-        try:
-            reply = _tuned(llm, schema, manner, max_tokens).invoke(
-                prompt.messages(question), config={"tags": [TAG_NOSTREAM], "run_name": prompt.name}
-            )
-        except Exception as error:
-            plainer = _plainer(manner, error) if _speaks_openai(llm) else None
-            if plainer is None:
-                raise
-            logger.info("The endpoint refused a memory call; trying again as %s", plainer)
-            manner = plainer
-            continue
-        if not manner.thinks and _ran_out_while_thinking(reply):
-            manner = replace(manner, thinks=True)
-            continue
-        answers = _by_number(read_json(reply.text), items)
-        if any(endpoint):
-            _manners[endpoint] = manner
-        return answers
+    schema = object_of({str(number): prompt.answer for number in range(1, items + 1)})
+    answer = ask_json(llm, prompt.messages(question), name=prompt.name, schema=schema, max_tokens=max_tokens)
+    return _by_number(answer, items)
+
+
+def ask_json(
+    llm: Runnable[Any, AIMessage],
+    messages: Sequence[BaseMessage],
+    *,
+    name: str,
+    schema: Mapping[str, Any],
+    max_tokens: int,
+) -> Any:
+    """The JSON that the model answers with. Raises ModelError if it is unreadable; endpoint errors pass through.
+
+    Not every endpoint enforces a schema, so the messages must describe the answer too, and the caller must check it.
+    `max_tokens` is for the answer alone: a model that thinks is given more.
+    """
+    settings = CallSettings(temperature=0, max_tokens=max_tokens, schema=schema, schema_name=name, for_memory=True)
+    reply = _call(llm, messages, name, settings)
+    try:
+        return _json_in(reply, name)
+    except ModelError:
+        if not was_cut_off(reply):
+            raise
+    return _json_in(_call(llm, messages, name, replace(settings, max_tokens=max_tokens * LONGER_ANSWER)), name)
+
+
+def ask_text(llm: Runnable[Any, AIMessage], messages: Sequence[BaseMessage], *, name: str, max_tokens: int) -> str:
+    """The model's answer in prose, without its reasoning. It may be empty."""
+    reply = _call(llm, messages, name, CallSettings(max_tokens=max_tokens, for_memory=True))
+    return _without_thinking(reply.text).strip()
 
 
 def read_json(reply: str) -> Any:
@@ -95,7 +93,7 @@ def read_json(reply: str) -> Any:
 
     Cut-off JSON is not repaired: that would pass off half of the facts as all of them.
     """
-    text = reply.rpartition("</think>")[2].partition("<think>")[0]
+    text = _without_thinking(reply)
     decoder = json.JSONDecoder(strict=False)
     found: list[Any] = []
     done = 0
@@ -135,46 +133,31 @@ def _by_number(reply: Any, items: int) -> list[Any]:
     raise ModelError("The memory model's reply does not answer each numbered line.")
 
 
-def _speaks_openai(llm: Any) -> bool:
-    return hasattr(llm, "openai_api_base") and hasattr(llm, "extra_body")
+def _call(
+    llm: Runnable[Any, AIMessage], messages: Sequence[BaseMessage], name: str, settings: CallSettings
+) -> AIMessage:
+    """Tries again only if the provider says when. After other failures the work stays queued, and nobody waits."""
+    deadline = Deadline.current() or Deadline(math.inf)
+    attempt = 0
+    while True:
+        try:
+            return TunedModel(llm, settings).invoke(messages, {"tags": [TAG_NOSTREAM], "run_name": name})
+        except Exception as error:
+            wait = requested_wait(error) if is_temporary(error) else None
+            if wait is None or wait > LONGEST_WAIT or attempt >= deadline.retries or retries_by_itself(llm):
+                raise
+        deadline.pause(wait)
+        attempt += 1
 
 
-def _tuned(llm: Any, schema: Mapping[str, Any], manner: _Manner, max_tokens: int) -> Any:
-    """A copy of the model with this call's settings: field names are more alike than call arguments are."""
-    if isinstance(llm, RunnableBinding):
-        return llm.model_copy(update={"bound": _tuned(llm.bound, schema, manner, max_tokens)})
-    fields = getattr(type(llm), "model_fields", {})
-    cap = max_tokens + (THINKING_TOKENS if manner.thinks or not manner.sampling else 0)
-    settings: dict[str, Any] = {name: cap for name in _CAP_FIELDS if name in fields}
-    if getattr(llm, "thinking", None):
-        return llm  # Its thinking budget fixes both the temperature and the least cap.
-    if "temperature" in fields and manner.sampling:
-        settings["temperature"] = 0
-    if _speaks_openai(llm) and not llm.use_responses_api:
-        # Sent raw, the schema bypasses the client's parser, which raises on fenced JSON.
-        body = dict(llm.extra_body or {})
-        if manner.schema:
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if manner.sampling and llm.openai_api_base:
-            # Compatible servers may know only the cap's older name.
-            body["max_tokens"], settings["max_tokens"] = cap, None
-        settings["extra_body"] = body
-    return llm.model_copy(update=settings) if settings else llm
+def _json_in(reply: AIMessage, name: str) -> Any:
+    for call in reply.tool_calls:
+        if call["name"] == name:
+            if was_cut_off(reply):  # clients complete the arguments of a call that was cut off
+                raise ModelError("The memory model's reply was cut off.")
+            return call["args"]
+    return read_json(reply.text)
 
 
-def _plainer(manner: _Manner, error: Exception) -> _Manner | None:
-    """The next thing to try after an error, if it is a refusal of something that can be left out."""
-    about_schema = re.search(r"response_format|json.?schema", str(error))
-    if getattr(error, "status_code", None) not in _REFUSALS and not about_schema:
-        return None
-    if manner.sampling and re.search(r"temperature|max_tokens", str(error)):
-        return replace(manner, sampling=False)
-    return replace(manner, schema=False) if manner.schema else None
-
-
-def _ran_out_while_thinking(reply: BaseMessage) -> bool:
-    unclosed = "<think>" in reply.text and "</think>" not in reply.text
-    stop = reply.response_metadata.get("finish_reason") or reply.response_metadata.get("done_reason")
-    usage = getattr(reply, "usage_metadata", None) or {}
-    reasoned = usage.get("output_token_details", {}).get("reasoning") or not reply.text.strip()
-    return str(stop).lower() in ("length", "max_tokens") and bool(unclosed or reasoned)
+def _without_thinking(text: str) -> str:
+    return text.rpartition("</think>")[2].partition("<think>")[0]

@@ -8,7 +8,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from threadkeep.memory_store.errors import ModelError
 from threadkeep.memory_store.records import Message
 from threadkeep.nodes.assemble_prompt import quoted
-from threadkeep.nodes.model.chat_call import with_settings
+from threadkeep.nodes.model.memory_call import ask_text
 from threadkeep.nodes.prompt.tokens import CountTokens, clip, count_messages
 
 INSTRUCTIONS = (
@@ -32,9 +32,7 @@ def summarize(
     while count_messages(request := _request(summary, messages, share, count), count) > budget:
         if not (messages := messages[:-1]):
             raise ModelError("The token budget is too small to summarise in.")
-    # No cap for a reasoning model, which would spend it on thinking.
-    reply = with_settings(llm, None, None if _reasons(llm) else MAX_SUMMARY_TOKENS // 2).invoke(request)
-    if not (text := str(reply.text).rpartition("</think>")[2].partition("<think>")[0].strip()):
+    if not (text := ask_text(llm, request, name="summary", max_tokens=MAX_SUMMARY_TOKENS // 2)):
         raise ModelError("The model's summary was empty.")
     return clip(text, min(MAX_SUMMARY_TOKENS, int(budget * SUMMARY_SHARE)), count), messages
 
@@ -45,7 +43,3 @@ def _request(
     lines = [f"{message.role}: {quoted(clip(message.text, share, count))}" for message in messages]
     question = "\n".join([f"Summary so far: {quoted(summary)}", "New messages:", *lines, "New summary:"])
     return [SystemMessage(INSTRUCTIONS), HumanMessage(question)]
-
-
-def _reasons(llm: BaseChatModel) -> bool:
-    return bool((getattr(llm, "profile", None) or {}).get("reasoning_output"))

@@ -8,9 +8,9 @@ from langchain_core.language_models import FakeListChatModel
 from langchain_openai import ChatOpenAI
 
 from threadkeep.memory_store.errors import ModelError
-from threadkeep.nodes.model.memory_call import Prompt, ask, read_json
+from threadkeep.nodes.model.memory_call import ItemPrompt, ask, read_json
 
-PROMPT = Prompt("test", "Label each line.", [], {"type": "string"})
+PROMPT = ItemPrompt("test", "Label each line.", [], {"type": "string"})
 ANSWER = '{"1": "a", "2": "b"}'
 
 

@@ -1,0 +1,108 @@
+"""The chat model that the settings name, and a check that it is usable."""
+
+from typing import TYPE_CHECKING, Any
+
+from threadkeep.graph.app.settings import Settings
+from threadkeep.memory_store.errors import InvalidInputError
+
+if TYPE_CHECKING:  # it takes a second to import, and listing facts does not need it
+    from langchain_core.language_models import BaseChatModel
+
+ENDPOINT_TIMEOUT = 120
+ROOM_FOR_REPLY = 1_000
+"""Tokens of a model's window that the prompt should leave free."""
+
+_TAKE_TIMEOUT_AND_RETRIES = ("anthropic", "azure_openai", "google_genai")
+
+
+def chat_model(settings: Settings, name: str | None = None) -> "BaseChatModel":
+    """The named model, or else the configured one, or else the starter."""
+    if not (name := name or settings.model):
+        if settings.base_url:
+            raise InvalidInputError("OPENAI_BASE_URL is set, so THREADKEEP_MODEL must name one of its models.")
+        from threadkeep.graph.app.starter import STARTER, StarterModel
+
+        return StarterModel(model_name=settings.starter_model or STARTER)
+    provider, colon, model = name.partition(":")
+    # A server's own names may hold a colon ("llama3:8b"), and so do OpenAI's fine-tuned models ("ft:gpt-4.1:...").
+    if settings.base_url or not colon or provider == "ft":
+        return _openai_model(settings, name)
+    if not provider or not model:
+        raise InvalidInputError(f"The model {name!r} must be written as provider:model.")
+    return _openai_model(settings, model) if provider == "openai" else _provider_model(settings, provider, model)
+
+
+def window_warning(settings: Settings, llm: "BaseChatModel") -> str | None:
+    """A sentence for the user, if Ollama runs this model with too small a window. Call the model first, to load it."""
+    from threadkeep.nodes.limits import Limits, budget_for
+
+    window = _ollama_window(llm)
+    budget = budget_for(Limits(max_prompt_tokens=settings.max_prompt_tokens), llm)
+    if window is None or window >= budget + ROOM_FOR_REPLY:
+        return None
+    return (
+        f"Ollama gives this model a window of {window:,} tokens and silently cuts what is over it, but a prompt may"
+        f" take {budget:,} before the reply. Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or lower"
+        " THREADKEEP_MAX_PROMPT_TOKENS."
+    )
+
+
+def _openai_model(settings: Settings, name: str) -> "BaseChatModel":
+    if not settings.api_key and not settings.base_url:
+        raise InvalidInputError(
+            "THREADKEEP_MODEL needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server, or a provider before the"
+            " model's name, such as anthropic: or ollama:."
+        )
+    from langchain_openai import ChatOpenAI
+    from pydantic import SecretStr
+
+    from threadkeep.nodes.model.clients import is_compatible_server
+
+    llm = ChatOpenAI(
+        model=name,
+        base_url=settings.base_url,
+        api_key=settings.api_key or SecretStr("none"),
+        timeout=settings.model_timeout or ENDPOINT_TIMEOUT,
+        max_retries=0,  # the graph retries
+        stream_usage=True,
+    )
+    # The client picks the Responses API by the model's name, but most other servers do not have that API.
+    return llm.model_copy(update={"use_responses_api": False}) if is_compatible_server(llm) else llm
+
+
+def _provider_model(settings: Settings, provider: str, model: str) -> "BaseChatModel":
+    from langchain.chat_models import init_chat_model
+    from pydantic import ValidationError
+
+    options: dict[str, Any] = {}
+    if provider in _TAKE_TIMEOUT_AND_RETRIES:
+        options = {"timeout": settings.model_timeout or ENDPOINT_TIMEOUT, "max_retries": 0}
+    try:
+        llm: BaseChatModel = init_chat_model(model, model_provider=provider, **options)
+    except ValidationError as invalid:  # its own text would show the values given, keys among them
+        reason = invalid.errors()[0]["msg"].removeprefix("Value error, ")
+    except Exception as error:  # noqa: BLE001 - each provider has its own error for a missing package or key
+        reason = str(error)
+    else:
+        return llm
+    reason = " ".join(reason.split()).rstrip(".")
+    if reason.startswith("Unsupported provider"):
+        reason += ". If this is a model's name on your own server, set OPENAI_BASE_URL"
+    raise InvalidInputError(f"The model {provider}:{model} cannot be used: {reason}.")
+
+
+def _ollama_window(llm: "BaseChatModel") -> int | None:
+    """The window that the model is loaded with. None if the endpoint is not Ollama."""
+    import httpx
+
+    from threadkeep.nodes.model.clients import address_of, api_of, is_compatible_server, model_key
+
+    address, key = address_of(llm), model_key(llm)
+    if not address or not key or not (api_of(llm) == "ollama" or is_compatible_server(llm)):
+        return None
+    names = (key[1], f"{key[1]}:latest")
+    try:
+        loaded = httpx.get(f"{address.rstrip('/').removesuffix('/v1')}/api/ps", timeout=5).json()["models"]
+        return next((int(model["context_length"]) for model in loaded if model["name"] in names), None)
+    except (httpx.HTTPError, ValueError, LookupError, TypeError):
+        return None

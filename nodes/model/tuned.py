@@ -1,0 +1,65 @@
+"""A model with one call's settings, which adapts them to what its endpoint turns out to take."""
+
+import logging
+from functools import partial
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
+
+from threadkeep.nodes.model.clients import configured
+from threadkeep.nodes.model.failures import ran_out_while_thinking
+from threadkeep.nodes.model.quirks import Quirk, known_quirks, may_be_about_schema, quirks_named_by, remember
+from threadkeep.nodes.model.request import CallSettings, build_request
+
+log = logging.getLogger(__name__)
+
+
+class TunedModel(Runnable[Any, AIMessage]):
+    """The caller's model is never changed. Its wrappers stay in force, and each client inside is tuned on its own."""
+
+    def __init__(self, llm: Any, settings: CallSettings) -> None:
+        self.llm, self.settings = llm, settings
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **bound: Any) -> AIMessage:
+        llm = configured(self.llm, config)
+        tune = partial(TunedModel, settings=self.settings)
+        if isinstance(llm, RunnableBindingBase):
+            llm = llm.model_copy(update={"bound": tune(llm.bound)})
+        elif isinstance(llm, RunnableWithFallbacks):
+            llm = llm.model_copy(update={"runnable": tune(llm.runnable), "fallbacks": list(map(tune, llm.fallbacks))})
+        else:
+            messages = [HumanMessage(input)] if isinstance(input, str) else convert_to_messages(input)
+            return self._call(llm, messages, config, bound)
+        return llm.invoke(input, config, **bound)
+
+    def _call(
+        self, client: Any, messages: list[BaseMessage], config: RunnableConfig | None, bound: dict[str, Any]
+    ) -> AIMessage:
+        """Each further try allows for one more quirk, so the tries are few. Only a success confirms a quirk."""
+        quirks = known_quirks(client)
+        found: set[Quirk] = set()
+        build = partial(build_request, client, messages, self.settings, bound=bound)
+
+        def would_help(quirk: Quirk) -> bool:
+            return build(quirks | {quirk}) != build(quirks)
+
+        while True:
+            try:
+                reply: AIMessage = build(quirks).send(client, config)
+            except Exception as error:
+                if quirk := next(filter(would_help, quirks_named_by(error)), None):
+                    found.add(quirk)
+                elif may_be_about_schema(error) and would_help(Quirk.NO_SCHEMA):
+                    quirk = Quirk.NO_SCHEMA  # a guess, so it holds for this call only
+                else:
+                    raise
+            else:
+                if not (ran_out_while_thinking(reply) and would_help(Quirk.THINKS)):
+                    remember(client, found)
+                    return reply
+                quirk = Quirk.THINKS
+                found.add(quirk)
+            log.info("Calling the model again, allowing for %s", quirk.name)
+            quirks.add(quirk)
