@@ -1,4 +1,4 @@
-"""The chat model that the settings name, and a check that it is usable."""
+"""The chat model that the settings name, and which setting to change when it does not work."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,13 @@ ROOM_FOR_REPLY = 1_000
 """Tokens of a model's window that the prompt should leave free."""
 
 _TAKE_TIMEOUT_AND_RETRIES = ("anthropic", "azure_openai", "google_genai")
+# By a word in the name of a client's package: the setting for its address, and the one for its key.
+_VARIABLES = {
+    "anthropic": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
+    "genai": ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_API_KEY"),
+    "ollama": ("OLLAMA_HOST", "OLLAMA_API_KEY"),
+    "openai": ("OPENAI_BASE_URL", "OPENAI_API_KEY"),
+}
 
 
 def chat_model(settings: Settings, name: str | None = None) -> "BaseChatModel":
@@ -45,6 +52,38 @@ def window_warning(settings: Settings, llm: "BaseChatModel") -> str | None:
         f" take {budget:,} before the reply. Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or lower"
         " THREADKEEP_MAX_PROMPT_TOKENS."
     )
+
+
+def explain_model_error(error: BaseException) -> str | None:
+    """One sentence on what a model's endpoint did and what to check. None for any other kind of error."""
+    from threadkeep.nodes.model.failures import status_of
+
+    package = type(error).__module__
+    variables = next((names for word, names in _VARIABLES.items() if word in package), None)
+    request, status = getattr(error, "request", None), status_of(error)
+    if not request and not (variables and status):
+        return None
+    address, key = variables or ("its address", "its key")
+    endpoint = f"The model endpoint at {request.url.netloc.decode()}" if request else "The model endpoint"
+    detail = " ".join(_provider_message(error).split())[:300].rstrip(".")
+    match status:
+        case None if "timed out" in detail:
+            return f"{endpoint} did not answer in time; raise THREADKEEP_MODEL_TIMEOUT if it is only slow."
+        case None:
+            return f"{endpoint} cannot be reached; check {address}, and that it is running."
+        case 401 | 403:
+            return f"{endpoint} refused the API key; check {key}."
+        case 404:
+            return f"{endpoint} answered 404 ({detail}); check THREADKEEP_MODEL and {address}."
+        case _:
+            return f"{endpoint} answered {status}: {detail}."
+
+
+def _provider_message(error: BaseException) -> str:
+    body = getattr(error, "body", None)
+    if isinstance(body, dict) and isinstance(body.get("error"), dict):
+        body = body["error"]
+    return str(body.get("message") or error) if isinstance(body, dict) else str(error)
 
 
 def _openai_model(settings: Settings, name: str) -> "BaseChatModel":
