@@ -1,8 +1,10 @@
 """From a request's API key or JWT to a user id."""
 
+import logging
 from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
+from typing import Any
 
 import jwt
 from starlette.exceptions import HTTPException
@@ -11,10 +13,26 @@ from threadkeep.graph.app.settings import Settings
 from threadkeep.memory_store.checks import checked_id
 from threadkeep.memory_store.errors import InvalidInputError
 
+log = logging.getLogger(__name__)
+
 MIN_KEY_CHARS = 16
 CLOCK_SKEW_SECONDS = 30
 _SHARED_SECRET = ["HS256"]
 _PUBLIC_KEY = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+
+
+class _SigningKeys(jwt.PyJWKClient):
+    def __init__(self, url: str) -> None:
+        # Cloudflare turns away urllib's own User-Agent.
+        super().__init__(url, timeout=5, headers={"User-Agent": "threadkeep", "Accept": "application/json"})
+
+    def get_jwk_set(self, refresh: bool = False) -> jwt.PyJWKSet:
+        """Whatever goes wrong here is no fault of the caller's token, and only the operator can mend it."""
+        try:
+            return super().get_jwk_set(refresh)
+        except (jwt.PyJWTError, OSError, ValueError) as error:
+            log.error("the keys at THREADKEEP_JWKS_URL cannot be fetched: %s: %s", type(error).__name__, error)
+            raise HTTPException(503, "The identity provider's keys cannot be fetched.") from None
 
 
 class Credentials:
@@ -27,7 +45,7 @@ class Credentials:
             )
         self._settings = settings
         self._users = _read_keys(settings.api_keys.get_secret_value()) if settings.api_keys else {}
-        self._jwks = jwt.PyJWKClient(settings.jwks_url, timeout=5) if settings.jwks_url else None
+        self._jwks = _SigningKeys(settings.jwks_url) if settings.jwks_url else None
 
     def user_of(self, headers: Mapping[str, str]) -> str | None:
         """None if the server has no auth. It may fetch signing keys, so call it from a thread."""
@@ -41,8 +59,6 @@ class Credentials:
             return user_id
         try:
             return self._subject(token)
-        except jwt.PyJWKClientConnectionError:
-            raise HTTPException(503, "The identity provider's keys cannot be fetched.") from None
         except (jwt.PyJWTError, InvalidInputError) as error:
             raise _refused(f"The JWT was refused: {str(error).rstrip('.')}.") from None
 
@@ -55,12 +71,15 @@ class Credentials:
         raise _refused("This API key is not known.")
 
     def _verified(self, token: str, key: jwt.PyJWK | str, algorithms: list[str]) -> str:
+        audience = self._settings.jwt_audience
+        # The token's signature is checked below, and with it what is read here.
+        is_for_our_client = _is_access_token_of(audience, jwt.decode(token, options={"verify_signature": False}))
         claims = jwt.decode(
             token,
             key,
             algorithms,
             options={"require": ["exp", "sub"]},
-            audience=self._settings.jwt_audience,
+            audience=None if is_for_our_client else audience,
             issuer=self._settings.jwt_issuer,
             leeway=CLOCK_SKEW_SECONDS,
         )
@@ -70,6 +89,11 @@ class Credentials:
 @cache
 def credentials() -> Credentials:
     return Credentials(Settings.from_env())
+
+
+def _is_access_token_of(client_id: str | None, claims: Mapping[str, Any]) -> bool:
+    """Amazon Cognito's access tokens have no `aud`: they name their app in `client_id`."""
+    return "aud" not in claims and claims.get("token_use") == "access" and claims.get("client_id") == client_id
 
 
 def _read_keys(text: str) -> dict[bytes, str]:
