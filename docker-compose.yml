@@ -9,6 +9,7 @@ services:
       QDRANT__TELEMETRY_DISABLED: "true"
     volumes:
       - qdrant:/qdrant/storage
+      - qdrant-snapshots:/qdrant/snapshots
     healthcheck:
       # The image has no curl.
       test:
@@ -72,3 +73,4 @@ volumes:
   models:
   postgres:
   qdrant:
+  qdrant-snapshots:
