@@ -111,13 +111,12 @@ class Memory:
 
     def backlog(self) -> dict[str, list[Message]]:
         """By user, the messages whose `extraction` is pending or has failed."""
-        users = self._users(record="message", status=["pending", "failed"])
-        return {user_id: pending.backlog(self._records(user_id)) for user_id in users}
+        return {user_id: pending.backlog(self._records(user_id)) for user_id in self._users_with_backlog()}
 
     def flush(self, *, retry_failed: bool = False) -> list[Message]:
         """Try all pending extraction now, and return the messages left undone: all, if no graph is attached."""
         if self._decide:
-            for records in map(self._records, self.backlog()):
+            for records in map(self._records, self._users_with_backlog()):
                 if retry_failed:
                     pending.revive_failed(records)
                 for message in records.all(Message, status="pending"):
@@ -192,13 +191,16 @@ class Memory:
     def _serve(self, user_id: str) -> float | None:
         assert self._decide
         records = self._records(user_id)
-        for message in pending.due(records)[:MESSAGES_PER_VISIT]:
+        for message in pending.due(records, MESSAGES_PER_VISIT):
             if self._worker:  # not closing
                 pending.attempt(records, message, self._decide)
         return pending.seconds_until_due(records)
 
     def _records(self, user_id: str) -> UserRecords:
         return UserRecords(self._collection, user_id, mask=self._mask)
+
+    def _users_with_backlog(self) -> list[str]:
+        return self._users(record="message", status=["pending", "failed"])
 
     def _users(self, **where: str | list[str]) -> list[str]:
         points = self._collection.scan(of_anyone(**where), with_payload=["metadata.user_id"])

@@ -4,10 +4,13 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from threadkeep.memory_store.facts import learn_from
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.messages import index_stragglers
+from threadkeep.memory_store.qdrant.filters import of_user
+from threadkeep.memory_store.qdrant.payloads import from_payload
 from threadkeep.memory_store.records import Decision, Learned, Message
 from threadkeep.memory_store.text.secrets import mask_secrets
 from threadkeep.memory_store.user_records import UserRecords
@@ -25,10 +28,19 @@ def backlog(records: UserRecords) -> list[Message]:
     return records.all(Message, status=["pending", "failed"])
 
 
-def due(records: UserRecords) -> list[Message]:
-    """The pending messages that are not waiting out a failure, in order."""
+def due(records: UserRecords, limit: int | None = None) -> list[Message]:
+    """The pending messages that are not waiting out a failure, oldest first. With a limit, the rest are not read."""
     now = datetime.now(UTC)
-    return [m for m in records.all(Message, status="pending") if not (m.retry_at and m.retry_at > now)]
+    if limit is None:
+        return records.all(Message, status="pending", due_by=now)
+    oldest = _lowest(records, "at", limit, due_by=now)
+    if len(oldest) == limit:
+        # Messages that were added together share a time. Of those that the limit cut through, take the first in line.
+        last = oldest[-1].at
+        oldest = [message for message in oldest if message.at < last]
+        same_time = (last, last + timedelta(microseconds=1))
+        oldest += _lowest(records, "position", limit - len(oldest), due_by=now, between=same_time)
+    return sorted(oldest, key=lambda message: (message.at, message.thread_id, message.position))
 
 
 def attempt(records: UserRecords, queued: Message, decide: Decide) -> Learned:
@@ -46,9 +58,13 @@ def attempt(records: UserRecords, queued: Message, decide: Decide) -> Learned:
 
 
 def seconds_until_due(records: UserRecords) -> float | None:
+    """None if nothing is pending."""
     now = datetime.now(UTC)
-    times = [message.retry_at or now for message in records.all(Message, status="pending")]
-    return max(0.0, (min(times) - now).total_seconds()) if times else None
+    if _lowest(records, "at", 1, due_by=now):
+        return 0.0
+    for message in _lowest(records, "retry_at", 1):
+        return max(0.0, ((message.retry_at or now) - now).total_seconds())
+    return None
 
 
 def record_failure(records: UserRecords, message: Message, error: Exception) -> None:
@@ -73,3 +89,8 @@ def revive_failed(records: UserRecords) -> None:
 
 def describe(error: BaseException) -> str:
     return mask_secrets(" ".join(f"{type(error).__name__}: {error}".split())[:300].encode(errors="replace").decode())
+
+
+def _lowest(records: UserRecords, field: str, limit: int, **where: Any) -> list[Message]:
+    pending = of_user(records.user_id, record="message", status="pending", **where)
+    return [from_payload(Message, point.payload or {}) for point in records.collection.lowest(field, pending, limit)]

@@ -1,5 +1,6 @@
 """A few threads that serve users in turn, one thread to a user at a time."""
 
+import heapq
 import logging
 import threading
 import time
@@ -11,7 +12,9 @@ THREADS = 4
 SWEEP_SECONDS = 60.0
 """How often to look for work that nobody announced: left by a crash, or by another worker."""
 TROUBLE_SECONDS = 5.0
+"""How long to leave a user after the store failed."""
 GRACE_SECONDS = 5.0
+"""How long stopping waits for work in hand."""
 
 
 class Worker:
@@ -21,6 +24,8 @@ class Worker:
         """`serve` does some of a user's work and says in how many seconds there is more; `find` lists such users."""
         self._serve, self._find = serve, find
         self._due: dict[str, float] = {}
+        self._queue: list[tuple[float, str]] = []
+        """A heap of times and users. An entry counts only while `_due` has that time for that user."""
         self._busy: set[str] = set()
         self._changed = threading.Condition()
         self._stopping = threading.Event()
@@ -32,8 +37,9 @@ class Worker:
     def wake(self, user_id: str, after: float = 0.0) -> None:
         with self._changed:
             when = time.monotonic() + after
-            self._due[user_id] = min(when, self._due.get(user_id, when))
-            self._changed.notify_all()
+            if user_id not in self._due or when < self._due[user_id]:
+                self._due[user_id] = when
+                self._enqueue(user_id)
 
     def stop(self) -> None:
         """Give work in hand a moment to end. Whatever does not is still pending at the next start."""
@@ -63,18 +69,27 @@ class Worker:
                     log.exception("could not work for user %r", user_id)
             with self._changed:
                 self._busy.remove(user_id)
-                self._changed.notify_all()
+                if user_id in self._due:  # woken while being served
+                    self._enqueue(user_id)
             if after is not None:
                 self.wake(user_id, after)
 
+    def _enqueue(self, user_id: str) -> None:
+        heapq.heappush(self._queue, (self._due[user_id], user_id))
+        self._changed.notify_all()
+
     def _take(self) -> str | None:
+        """Wait for the user who has been due the longest. None once the worker is stopping."""
         with self._changed:
             while not self._stopping.is_set():
-                user_id = min(self._due.keys() - self._busy, key=self._due.__getitem__, default=None)
-                wait = None if user_id is None else self._due[user_id] - time.monotonic()
-                if user_id is not None and wait is not None and wait <= 0:
-                    del self._due[user_id]
-                    self._busy.add(user_id)
-                    return user_id
-                self._changed.wait(wait)
+                if not self._queue:
+                    self._changed.wait()
+                elif (wait := self._queue[0][0] - time.monotonic()) > 0:
+                    self._changed.wait(wait)
+                else:
+                    when, user_id = heapq.heappop(self._queue)
+                    if self._due.get(user_id) == when and user_id not in self._busy:
+                        del self._due[user_id]
+                        self._busy.add(user_id)
+                        return user_id
             return None

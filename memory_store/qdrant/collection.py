@@ -149,6 +149,11 @@ class Collection:
         with talking_to(self.client) as client:
             return [response.points for response in client.query_batch_points(self.name, requests)]
 
+    def lowest(self, field: str, where: models.Filter, limit: int) -> list[models.Record]:
+        """The matching points with the lowest values in an indexed field of the metadata, lowest first."""
+        with talking_to(self.client) as client:
+            return client.scroll(self.name, where, limit=limit, order_by=f"metadata.{field}")[0]
+
     def scan(self, where: models.Filter | None = None, **options: Any) -> Iterator[models.Record]:
         """Every matching point, in no useful order."""
         for page in self.pages(where, **options):

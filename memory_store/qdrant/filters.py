@@ -19,6 +19,7 @@ INDEXES: dict[str, models.PayloadFieldSchema] = {
     "metadata.tags": _KEYWORD,
     "metadata.position": models.PayloadSchemaType.INTEGER,
     "metadata.at": models.PayloadSchemaType.DATETIME,
+    "metadata.retry_at": models.PayloadSchemaType.DATETIME,
 }
 DOCUMENT_INDEXES = {name: INDEXES[name] for name in ("metadata.record", "metadata.parent")}
 LEASE_INDEXES = {
@@ -35,14 +36,23 @@ def of_user(
     except_points: Collection[str] = (),
     except_parents: Collection[str] = (),
     except_thread: str | None = None,
+    due_by: datetime | None = None,
     **fields: Values,
 ) -> models.Filter:
-    """The user's records in which each field has the given value, or one of them."""
+    """The user's records in which each field has the given value, or one of them.
+
+    `due_by` leaves out messages that are not to be tried again until after that time.
+    """
     must = [_has("user_id", user_id), *(_has(name, values) for name, values in fields.items())]
     if between:
         must.append(models.FieldCondition(key="metadata.at", range=models.DatetimeRange(gte=between[0], lt=between[1])))
     must_not: list[models.Condition] = [models.HasIdCondition(has_id=list(except_points))] if except_points else []
-    must_not += [_has(name, but) for name, but in (("parent", except_parents), ("thread_id", except_thread)) if but]
+    if except_parents:
+        must_not.append(_has("parent", except_parents))
+    if except_thread:
+        must_not.append(_has("thread_id", except_thread))
+    if due_by:
+        must_not.append(models.FieldCondition(key="metadata.retry_at", range=models.DatetimeRange(gt=due_by)))
     return models.Filter(must=list(must), must_not=must_not or None)
 
 

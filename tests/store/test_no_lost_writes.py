@@ -6,6 +6,7 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from oracle import knowing
 from qdrant_stand_in import QdrantStandIn
 from talk import eventually, say, texts
 
-from threadkeep import Candidate, Decision, Limits, Memory, build_graph
+from threadkeep import Candidate, Decision, Limits, Memory, ThreadkeepError, build_graph
 from threadkeep.memory_store import lease, pending
 from threadkeep.memory_store.long_term import records_of
 from threadkeep.testing import ScriptedModel
@@ -127,10 +128,50 @@ def test_the_same_fact_from_two_threads_at_once_is_one_fact(memory, alice):
 
 
 @pytest.fixture
-def two_workers(embeddings):
-    """Each has a client of its own, so they share no lock, as on two machines."""
+def server():
     with QdrantStandIn() as server:
-        yield [Memory.open(server.url, api_key=server.key, embeddings=embeddings) for _ in range(2)]
+        yield server
+
+
+@pytest.fixture
+def two_workers(server, embeddings):
+    """Each has a client of its own, so they share no lock, as on two machines."""
+    return [Memory.open(server.url, api_key=server.key, embeddings=embeddings) for _ in range(2)]
+
+
+def test_of_two_workers_that_ask_for_the_lease_at_once_only_one_gets_it(server, two_workers):
+    """Each one's first write is held until the other's arrives, so whatever they read before, both found it free."""
+    both_asking, asks, refused, inside, crowds = threading.Barrier(2), count(1), threading.Event(), [], []
+
+    def hold_the_first_writes(method, action, body):
+        if (method, action) == ("PUT", "points"):
+            if next(asks) <= 2:
+                both_asking.wait(30)
+            else:
+                refused.set()
+
+    def decide(worker):
+        with lease.deciding(records_of(worker.user("alice"))):
+            inside.append(worker)
+            assert refused.wait(5), "the other worker never had to ask again"
+            crowds.append(len(inside))
+            inside.remove(worker)
+
+    server.before = hold_the_first_writes
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(decide, two_workers))
+    assert crowds == [1, 1]
+
+
+def test_a_living_worker_keeps_its_lease_and_holds_up_no_other_user(two_workers, monkeypatch):
+    monkeypatch.setattr(lease, "LEASE_SECONDS", 1.5)
+    monkeypatch.setattr(lease, "WAIT_SECONDS", 2.0)
+    first, second = two_workers
+    with lease.deciding(records_of(first.user("alice"))):
+        with lease.deciding(records_of(second.user("bob"))):
+            pass
+        with pytest.raises(ThreadkeepError, match="busy"), lease.deciding(records_of(second.user("alice"))):
+            pass
 
 
 @pytest.mark.parametrize("same_message", [True, False])
@@ -190,6 +231,7 @@ SABOTAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("when", SABOTAGE)
 def test_after_kill_9_the_fact_is_there_once_and_one_version_is_current(memory, folder, embeddings, when):
     memory.user("alice").store("I live in Porto", kind="profile")
