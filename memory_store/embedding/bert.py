@@ -28,9 +28,9 @@ class BertEncoder:
 
     def __init__(self, folder: Path) -> None:
         config = json.loads((folder / "config.json").read_bytes())
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(
             json.loads((folder / "sentence_bert_config.json").read_bytes())["max_seq_length"]
         )
         self._file = safe_open(folder / "model.safetensors", framework="numpy")
@@ -42,7 +42,7 @@ class BertEncoder:
 
     def encode(self, texts: Sequence[str]) -> Array:
         """One row for each text."""
-        tokens = [self._tokenizer.encode(text.strip()).ids for text in texts]
+        tokens = [self.tokenizer.encode(text.strip()).ids for text in texts]
         vectors = np.empty((len(texts), len(self._segment)), np.float32)
         for batch in _batches(tokens):
             vectors[batch] = self._run([tokens[i] for i in batch])

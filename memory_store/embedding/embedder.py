@@ -6,10 +6,15 @@ from collections import OrderedDict
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from langchain_core.embeddings import Embeddings
 
 from threadkeep.memory_store.errors import StoreError
+from threadkeep.memory_store.text.keywords import without_reading_aids
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CACHED_TEXTS = 512
@@ -38,10 +43,19 @@ class LocalEmbeddings(Embeddings):
         return self.embed_documents([text])[0]
 
 
+def keep_no_words(tokenizer: "Tokenizer") -> None:
+    """Turn off a tokenizer's cache, which would hold a user's words after they were erased. WordPiece has none."""
+    if resize := getattr(tokenizer.model, "_resize_cache", None):
+        resize(0)
+
+
 def _stock(model_name: str) -> Embed:
     from langchain_huggingface import HuggingFaceEmbeddings
 
     model, lock = HuggingFaceEmbeddings(model_name=model_name), threading.Lock()
+    tokenizer = getattr(getattr(model, "_client", None), "tokenizer", None)
+    if backend := getattr(tokenizer, "backend_tokenizer", None):
+        keep_no_words(backend)
 
     def embed(texts: list[str]) -> list[list[float]]:
         with lock:  # its tokenizer is reconfigured by each call
@@ -61,19 +75,22 @@ def _fast_path(model_name: str) -> Embed | None:
     if not all(isinstance(path, str) for path in paths):
         return None
     encoder = BertEncoder(Path(str(paths[0])).parent)
+    keep_no_words(encoder.tokenizer)
     return lambda texts: encoder.encode([text.replace("\n", " ") for text in texts]).tolist()
 
 
 class Embedder(Embeddings):
-    """Any LangChain embeddings, with a cache in front and a check behind."""
+    """Any LangChain embeddings, with a cache of recent texts and a check that the vectors are finite."""
 
     def __init__(self, embeddings: Embeddings) -> None:
         self.inner = embeddings
         self._cache: OrderedDict[tuple[bool, str], list[float]] = OrderedDict()
         self._lock = threading.Lock()
+        self._clearings = 0
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return self._embed(texts, as_query=False)
+        # Embedders have seen little text with vowel points, and take such a word for another.
+        return self._embed([without_reading_aids(text) or text for text in texts], as_query=False)
 
     def embed_query(self, text: str) -> list[float]:
         return self._embed([text], as_query=not self._is_symmetric)[0]
@@ -81,6 +98,7 @@ class Embedder(Embeddings):
     def clear_cache(self) -> None:
         with self._lock:
             self._cache.clear()
+            self._clearings += 1
 
     @cached_property
     def _is_symmetric(self) -> bool:
@@ -92,6 +110,7 @@ class Embedder(Embeddings):
 
     def _embed(self, texts: list[str], *, as_query: bool) -> list[list[float]]:
         with self._lock:
+            clearings = self._clearings
             known = {text: self._cache[as_query, text] for text in texts if (as_query, text) in self._cache}
         if missing := [text for text in dict.fromkeys(texts) if text not in known]:
             try:
@@ -102,7 +121,8 @@ class Embedder(Embeddings):
             if not all(math.isfinite(sum(known[text])) for text in missing):
                 raise StoreError("The embedder returned NaN or infinity.")
             with self._lock:
-                self._cache.update({(as_query, text): known[text] for text in missing})
+                if clearings == self._clearings:  # otherwise these may be the words of a user who was erased meanwhile
+                    self._cache.update({(as_query, text): known[text] for text in missing})
                 while len(self._cache) > CACHED_TEXTS:
                     self._cache.popitem(last=False)
         return [known[text] for text in texts]

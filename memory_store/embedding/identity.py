@@ -15,7 +15,7 @@ class EmbedderIdentity:
     name: str
     size: int
     fingerprint: list[float]
-    """The start of the probe's vector. It decides, because wrappers hide names and fine-tunes share them."""
+    """The start of the probe's vector. Names are not compared: a wrapper hides one, and a fine-tuned model keeps it."""
 
     def __str__(self) -> str:
         return f"{self.name} ({self.size}-d)"

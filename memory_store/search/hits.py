@@ -19,9 +19,9 @@ from threadkeep.memory_store.qdrant.collection import KEYWORDS
 from threadkeep.memory_store.qdrant.payloads import Payload, point_id
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.search.question import Question
+from threadkeep.memory_store.text.dates import Period
 from threadkeep.memory_store.text.keywords import query_vector, tokens, unmarked
 from threadkeep.memory_store.text.passages import Bounds
-from threadkeep.memory_store.text.periods import Period
 from threadkeep.memory_store.user_records import UserRecords
 
 DEPTH = 100

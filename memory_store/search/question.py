@@ -8,6 +8,7 @@ from typing import Literal
 
 import regex
 
+from threadkeep.memory_store.text.dates import Period, period_in
 from threadkeep.memory_store.text.keywords import (
     fold,
     identifiers,
@@ -18,6 +19,7 @@ from threadkeep.memory_store.text.keywords import (
     tokens,
     unmarked,
     unmarked_tokens,
+    without_reading_aids,
 )
 from threadkeep.memory_store.text.languages import (
     ANY_LANGUAGE,
@@ -28,7 +30,6 @@ from threadkeep.memory_store.text.languages import (
     language_of,
 )
 from threadkeep.memory_store.text.passages import passages
-from threadkeep.memory_store.text.periods import Period, period_in
 
 READ_CHARS = 2000
 """Of a longer query, the two ends are read: that is where people put the question about what they paste."""
@@ -46,7 +47,10 @@ _WORD_WITH_POSSESSIVE = regex.compile(r"(\w+)(?:['’]s\b)? ?", regex.IGNORECASE
 @dataclass(frozen=True)
 class Question:
     texts: tuple[str, ...]
-    """What to embed. These are passages, so a message that was just stored is not embedded again."""
+    """What to embed. They are cut as a stored message is, so one that was just stored is not embedded again.
+
+    A text with vowel points is here in both spellings, since a stored vector may have been made from either.
+    """
     plain: str
     """All its words, as `plain_text` gives them."""
     topic: tuple[str, ...]
@@ -133,8 +137,9 @@ def read_question(text: str, now: datetime | None = None) -> Question:
     undated = " ".join(fold(read).split()).replace(period.phrase, " ") if period else read
     language = language_of(read)
     spans = passages(text)
+    ends = [text[start:end] for start, end in (spans[0], spans[-1])]
     return Question(
-        texts=tuple(dict.fromkeys(text[start:end] for start, end in (spans[0], spans[-1]))),
+        texts=tuple(dict.fromkeys([*ends, *map(without_reading_aids, ends)])),
         plain=plain_text(read),
         topic=_topic(undated, language),
         codes=tuple(identifiers(read)),

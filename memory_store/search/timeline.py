@@ -9,8 +9,8 @@ from qdrant_client import models
 from threadkeep.memory_store.qdrant.filters import of_user
 from threadkeep.memory_store.qdrant.payloads import Payload, from_payload, point_id
 from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.text.dates import Period
 from threadkeep.memory_store.text.passages import WHOLE_MESSAGE_CHARS, passages
-from threadkeep.memory_store.text.periods import Period
 from threadkeep.memory_store.user_records import UserRecords
 
 LOOK_BACK = 200

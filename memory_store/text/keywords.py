@@ -45,12 +45,15 @@ _IRREGULAR = dict(
     wore:wear written:write wrote:write
     """.split()  # noqa: SIM905
 )
-# Marks that a writer may leave out: the vowel points of Hebrew, Arabic and Syriac, Greek accents, stress on a Cyrillic
-# vowel, the Arabic tatweel, the Devanagari nukta, and invisible hints for hyphenation.
-_OPTIONAL_MARKS = regex.compile(
-    r"(?<=[\p{Hebrew}\p{Arabic}\p{Syriac}\p{Greek}\u0640])\p{Mn}+|(?<=[аеиоуыэюяіє]\u0308?)[\u0300\u0301]"
-    r"|[\u0640\u093c\u00ad\u2060]"
+# Aids to reading that most writers leave out: Hebrew and Arabic vowel points, the tatweel, stress on a Cyrillic vowel,
+# and invisible hints for hyphenation.
+_READING_AIDS = regex.compile(
+    r"[[\u0591-\u05c7\u0610-\u061a\u064b-\u0652\u0670\u06d6-\u06ed]&&\p{Mn}]|[\u0640\u00ad\u2060]"
+    r"|(?<=\p{Cyrillic}\u0308?)(?<![гкГК])[\u0300\u0301]",
+    regex.V1,
 )
+# Marks that belong to the spelling but are often not typed: Greek accents, the hamza, Syriac points, the nukta.
+_OFTEN_OMITTED = regex.compile(r"(?<=[\p{Arabic}\p{Syriac}\p{Greek}])\p{Mn}+|\u093c")
 # Letters that are often typed as another, and that Unicode does not take apart.
 _PLAIN_LETTERS = str.maketrans("łøđıٱىیک", "lodiاييك")
 
@@ -63,11 +66,15 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", plain).replace("ё", "е")
 
 
+def without_reading_aids(text: str) -> str:
+    return text if text.isascii() else _READING_AIDS.sub("", text)
+
+
 def unmarked(text: str) -> str:
     """Folded, and without the marks that are optional in its script, so that both spellings of a word are equal."""
     if text.isascii():
         return text.lower()
-    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", fold(text)))
+    bare = _OFTEN_OMITTED.sub("", without_reading_aids(unicodedata.normalize("NFD", fold(text))))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
