@@ -83,9 +83,6 @@ def tokens(text: str) -> list[str]:
     return _split(fold(text))
 
 
-words = tokens  # the name that qdrant/points.py imports
-
-
 def unmarked_tokens(text: str) -> list[str]:
     return _split(unmarked(text))
 

@@ -19,11 +19,12 @@ CheckClass = Literal[
     "now", "always", "maybe", "past", "coming", "agreement", "asides", "filler", "remind", "forget", "delete",
     "object_first", "formerly", "polite", "telling", "vague", "all", "greetings",
 ]  # fmt: skip
+ForgetClass = Literal["your", "have", "modals", "prepositions", "where", "inside", "adverbs", "erased"]
 SearchClass = Literal[
     "talk", "no_topic", "last_time", "about_me", "asks_before", "asks_past", "asks_when", "asks_assistant",
     "refers_back", "liking", "dated", "first_person", "lasting",
 ]  # fmt: skip
-WordClass = CheckClass | SearchClass
+WordClass = CheckClass | ForgetClass | SearchClass
 """The name of a word list. The top of languages.yaml says what each holds."""
 Words = tuple[str, ...]
 
@@ -204,9 +205,10 @@ def _entries(listed: str, read: Callable[[str], Words]) -> frozenset[Words]:
 
 
 def _language(code: str, table: Mapping[str, str]) -> Language:
+    names = get_args(CheckClass) + get_args(ForgetClass)
     return Language(
         code=code,
-        classes={name: _entries(table[name], words) for name in get_args(CheckClass) if name in table},
+        classes={name: _entries(table[name], words) for name in names if name in table},
         stemmer=table.get("stemmer"),
         keeps_pronouns=table["pronouns"] == "kept",
         capitalises_nouns="capitalises_nouns" in table,
@@ -223,8 +225,9 @@ def _all_in_one(tables: Mapping[str, Mapping[str, str]]) -> Language:
 def _by_first_word(languages: tuple[Language, ...]) -> dict[str, set[Language]]:
     index: dict[str, set[Language]] = {}
     for language in languages:
-        for entry in frozenset[Words]().union(*language.classes.values()):
-            index.setdefault(entry[0], set()).add(language)
+        for name in get_args(CheckClass):
+            for entry in language.classes.get(name, ()):
+                index.setdefault(entry[0], set()).add(language)
     return index
 
 

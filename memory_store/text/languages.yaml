@@ -35,6 +35,15 @@
 #   all         "everything"
 #   greetings   words that make up a message with nothing in it
 #
+# For forgetting, to tell whether a message states a fact.
+#   your          second-person possessives
+#   have          forms of "to have"
+#   modals        verbs that make a statement a wish, advice or a plan
+#   prepositions  the common ones
+#   where, inside the question word, and the prepositions that answer it
+#   adverbs       words that can be added to a statement without making it another
+#   erased        words that confirm that something was forgotten
+#
 # For search. A query is often too short to tell its language, so it is read with the lists of all languages at once,
 # and accents do not matter.
 #   talk            in a query, words about the conversation itself, which say nothing of its topic
@@ -83,7 +92,10 @@ en:
     a, an, the, be, been, was, has, have, had, got, of, in, on, at, to, for, from, with, by, as, about, or, this, that,
     that's, these, those, very, really, just, still
   remind: remember, don't forget, do not forget, never forget, keep in mind, note, did you know
-  forget: forget, stop remembering, unlearn
+  forget: >-
+    forget, stop remembering, unlearn, i don't want you to remember, i do not want you to remember, i'd rather you
+    didn't remember, i'd prefer you didn't remember, i'd rather you forgot, please don't remember, please do not
+    remember
   delete: delete, erase, remove, wipe, scratch, don't save, do not save, don't store, do not store
   polite: >-
     please, pls, kindly, just, now, actually, oh, ok, okay, and, but, so, also, wait, hey, sorry, can you, could you,
@@ -95,6 +107,18 @@ en:
   greetings: >-
     hello, hi, hey, thanks, thank, bye, goodbye, good morning, good evening, good night, ok, okay, cool, great, sorry,
     never mind
+  # For forgetting
+  your: your
+  have: have, has, had, got, i've, ive, you've, we've
+  modals: can, could, should, would, will, shall, must, might, may, i'd, you'd, we'd, i'll, you'll
+  prepositions: in, on, at, to, from, for, by, near, after, before, during, over
+  where: where
+  inside: in, at, near
+  adverbs: >-
+    being, always, often, usually, sometimes, already, again, even, quite, here, right now, today, yesterday, daily, a
+    lot, a bit, myself, yourself, every day, every morning, every evening, every week, last week, last month, last year,
+    this year, at the moment, until, while, when, after, before, during, near, like you
+  erased: forgot, forgotten, forget, erased, deleted, removed, wiped, no longer remember, won't remember
   # For search
   talk: >-
     talk*, discuss*, chat, chats, chatted, chatting, conversation*, session, sessions, spoke, speak, speaking, say,
@@ -156,7 +180,7 @@ de:
     der, die, das, den, dem, des, ein, eine, einen, einem, einer, ist, sind, hat, bist, in, im, an, am, auf, bei, mit,
     von, zu, nach, für, gegen, seit, über, aus, dass, oder, sehr, wieder
   remind: denk daran, merk dir, vergiss nicht
-  forget: vergiss, vergessen sie, vergessen
+  forget: vergiss, vergessen sie, vergessen, merk dir nicht
   delete: lösche, lösch, löschen sie, entferne, löschen
   object_first: bitte, kannst du, könntest du, können sie
   polite: bitte, ach, und, aber, kannst du, könntest du, können sie, du kannst, du sollst, einfach
@@ -164,6 +188,15 @@ de:
   vague: information, gerade, eben
   all: alles
   greetings: hallo, danke, tschüss, guten morgen, guten tag, guten abend, vielen dank
+  # For forgetting
+  your: dein, deine, deinen, deinem, deiner, deines
+  have: habe, hab, hast, hat, haben
+  modals: kann, kannst, soll, sollte, solltest, würde, würdest, werde, wirst, könnte, könntest
+  prepositions: in, im, aus, nach, bei, von
+  where: wo
+  inside: in, im, bei
+  adverbs: immer, oft, noch, schon, gerade, heute, gestern, ja, doch, leider
+  erased: vergessen, gelöscht, entfernt
   # For search
   talk: >-
     gesprochen, besprochen, geredet, gesagt, erzählt, erwähnt, unterhalten, gespräch*, erinner*, weißt, worüber, über
@@ -210,13 +243,21 @@ fr:
     le, la, les, l', un, une, des, du, de, d', à, au, aux, en, dans, sur, pour, avec, chez, suis, es, est, sont, ai,
     as, a, que, qu', qui, ce, c', s', ça, cela, ou, très, depuis
   remind: n'oublie pas, retiens, souviens-toi
-  forget: oublie, oubliez, oublier
+  forget: oublie, oubliez, oublier, je ne veux pas que tu retiennes
   delete: supprime, supprimez, efface, effacez, supprimer, effacer
   polite: s'il te plaît, s'il vous plaît, stp, peux-tu, tu peux, pouvez-vous, pourrais-tu, merci d', en fait, et
   telling: dit, dire, sais, mémoire
   vague: viens, information
   all: tout
   greetings: bonjour, salut, merci, bonsoir, au revoir, beaucoup
+  # For forgetting
+  your: ton, ta, tes, votre, vos
+  have: ai, as, avez, avons
+  prepositions: à, en, de, chez, dans
+  where: où
+  inside: à, en, au, chez, dans
+  adverbs: toujours, souvent, déjà, encore, êtes
+  erased: oublié, effacé, supprimé
   # For search
   talk: parlé, discuté, dit, souviens, rappelle*, sais, quoi, avons, avions
   last_time: dernière fois
@@ -259,13 +300,21 @@ es:
   asides: por cierto, jaja
   filler: el, la, los, las, lo, un, una, de, del, a, al, en, con, por, para, es, son, está, se, que, eso, esto, o, muy, sobre
   remind: recuerda, no olvides
-  forget: olvida, olvide, olvídate, olvídalo, olvidar, olvides
+  forget: olvida, olvide, olvídate, olvídalo, olvidar, olvides, no quiero que recuerdes
   delete: borra, elimina, borrar, eliminar
   polite: por favor, puedes, podrías, quiero que, mejor, bueno, y
   telling: dije, dicho, conté, sabes, memoria, decir
   vague: dato, acabo
   all: todo
   greetings: hola, gracias, muchas gracias, adiós, buenos días, buenas tardes, vale
+  # For forgetting
+  your: tu, tus
+  have: tengo, tienes
+  prepositions: en, de, a
+  where: dónde, donde
+  inside: en
+  adverbs: siempre, ya, todavía, como, hoy, estás
+  erased: olvidado, olvidé, borrado, eliminado
   # For search
   talk: hablamos, hablado, dije, dijiste, conversación, recuerdas, sabes, sobre
   last_time: última vez, vez pasada
@@ -305,13 +354,21 @@ it:
   agreement: sì
   filler: il, lo, la, gli, le, l', un, una, uno, di, del, della, a, al, alla, alle, da, in, con, su, per, è, che, si, questo, molto
   remind: ricorda, non dimenticare
-  forget: dimentica, dimenticalo, dimenticati, scorda
+  forget: dimentica, dimenticalo, dimenticati, scorda, non voglio che ricordi
   delete: cancella, elimina
   polite: per favore, anzi, e
   telling: detto, sai, memoria
   vague: appena, quello
   all: tutto
   greetings: ciao, grazie, grazie mille, buongiorno, buonasera
+  # For forgetting
+  your: tuo, tua, tuoi, tue
+  have: ho, hai
+  prepositions: a, in, di, da
+  where: dove
+  inside: a, in
+  adverbs: sempre, già, ancora, siccome, oggi
+  erased: dimenticato, cancellato
   # For search
   talk: parlato, detto, discusso, ricordi, sai, abbiamo
   last_time: ultima volta, volta scorsa
@@ -356,6 +413,14 @@ pt:
   telling: disse, falei, sabe, memória
   all: tudo
   greetings: olá, oi, obrigado, obrigada, tchau, bom dia
+  # For forgetting
+  your: teu, tua, seu, sua
+  have: tenho, tem, tens
+  prepositions: em, de
+  where: onde
+  inside: em, no, na
+  adverbs: sempre, já, ainda, hoje
+  erased: esqueci, apaguei, apagado
   # For search
   talk: falamos, conversamos, disse, lembra*, sabe
   asks_assistant: você disse
@@ -397,6 +462,14 @@ nl:
   telling: zei, gezegd, verteld, weet, geheugen
   all: alles
   greetings: hallo, hoi, bedankt, dank, doei
+  # For forgetting
+  your: jouw, uw
+  have: heb, hebt, heeft
+  prepositions: in, uit, naar, van
+  where: waar
+  inside: in, bij
+  adverbs: altijd, vaak, nog, al, bent
+  erased: vergeten, gewist, verwijderd
   # For search
   talk: besproken, gepraat, gezegd, weet, waarover
   last_time: vorige keer, laatste keer
@@ -441,6 +514,14 @@ pl:
   telling: mówiłem, mówiłam, wiesz, pamięci
   all: wszystko
   greetings: cześć, dzięki, dziękuję, dzień dobry
+  # For forgetting
+  your: twój, twoja, twoje
+  have: mam, masz
+  prepositions: w, z, do
+  where: gdzie
+  inside: w, we
+  adverbs: zawsze, często, już, nadal
+  erased: zapomniałem, zapomniałam, usunięte
   # For search
   talk: rozmawia*, mówi*, pamiętasz, wiesz, czym
   last_time: ostatnio, ostatnim razem
@@ -481,13 +562,21 @@ ru:
   asides: кстати, ну
   filler: в, во, на, у, с, со, к, о, об, обо, про, по, из, за, от, для, это, этом, то, том, есть, или, очень
   remind: запомни, помни, не забудь, не забывай
-  forget: забудь, забудьте, забыть, не запоминай
+  forget: забудь, забудьте, забыть, не запоминай, не хочу чтобы ты помнил, я не хочу чтобы ты помнил
   delete: удали, удалите, сотри, сотрите, удалить
   polite: пожалуйста, можешь, можете, ты можешь, прошу, ладно, и, а, хотя, лучше, просто
   telling: сказал, сказала, говорил, говорила, знаешь, помнишь, памяти
   vague: информацию, только
   all: всё
   greetings: привет, здравствуйте, спасибо, большое спасибо, пока, добрый день, доброе утро, добрый вечер, ок
+  # For forgetting
+  your: твой, твоя, твоё, твои, твоей, твоего, твоём, ваш, ваша, ваше, ваши, вашей, вашего, вашем
+  have: у меня, у тебя, у вас, у нас
+  prepositions: в, из, к
+  where: где
+  inside: в, во, на
+  adverbs: всегда, часто, уже, ещё, сегодня, ведь, же
+  erased: забыл, забыла, удалил, удалила, удалено, стёр
   # For search
   talk: >-
     говори*, обсужда*, обсуди*, разговар*, разговор*, сказал*, рассказ*, расскажи, упомина*, спрашива*, помнишь,
@@ -536,6 +625,13 @@ uk:
   telling: сказав, сказала, знаєш, пам'яті
   all: все
   greetings: привіт, дякую, добрий день
+  # For forgetting
+  your: твій, твоя, ваш, ваша
+  have: у мене, у тебе, у вас, маю, маєш
+  where: де
+  inside: в, у
+  adverbs: завжди, часто, вже
+  erased: забув, забула, видалив, видалила
   # For search
   talk: про, обговорю*, розмовля*, знаєш
   last_time: минулого разу
@@ -578,6 +674,10 @@ zh:
   vague: 刚才, 这件事, 事, 信息
   all: 所有, 一切
   greetings: 你好, 您好, 谢谢, 再见, 好的
+  # For forgetting
+  your: 你的, 您的
+  have: 有
+  erased: 忘记, 忘掉, 删除
   # For search
   talk: 聊了, 聊过, 聊, 讨论, 谈了, 谈过, 说了, 说过, 提到, 记得, 知道, 了解, 关于, 话题
   last_time: 上次, 上一次
@@ -620,6 +720,9 @@ ja:
   telling: 言った, さっき, 記憶
   all: 全部, すべて
   greetings: こんにちは, ありがとう, おはよう, ございます, こんばんは
+  # For forgetting
+  your: あなたの
+  erased: 忘れました, 削除
   # For search
   talk: 話しました, 話した, について, 知って, 知っている, 知ってる, 覚えて, 覚えている, 教えて
   last_time: 前回
