@@ -1,0 +1,21 @@
+"""Put stored text into a prompt so that it stays text."""
+
+import json
+import re
+
+from langchain_core.documents import Document
+
+_SECTIONS = "instructions|user_profile|thread_summary|user_facts|past_messages|documents|this_turn"
+_MARKER = re.compile(rf"<(?=\s*/?\s*(?:{_SECTIONS})|\|)|[\x85\u2028\u2029]", re.IGNORECASE)
+
+
+def quoted(text: str) -> str:
+    """The text on one line, in quotes. It cannot end its quotation, its section, or a chat template's turn."""
+    return _MARKER.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
+
+
+def citation(document: Document) -> str:
+    """The document's source, with its lines if it has any: "guide.md:3-9"."""
+    metadata = document.metadata
+    source = str(metadata.get("source") or document.id or "unnamed")
+    return f"{source}:{metadata['start_line']}-{metadata.get('end_line', '')}" if "start_line" in metadata else source
