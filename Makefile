@@ -1,9 +1,10 @@
 # Every target sets up .venv first. On Linux, CPU=1 installs PyTorch without its several GB of CUDA.
+# UNPINNED=1 installs the newest versions that pyproject.toml allows, in place of those in requirements.txt.
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo chat studio test lint demo-docker setup
+.PHONY: demo chat studio test quick lint demo-docker setup
 
 demo: $(READY)
 	$(BIN)/threadkeep demo
@@ -16,6 +17,10 @@ studio: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Leaves out the tests that start servers or take seconds.
+quick: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/services -m "not slow"
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -36,6 +41,10 @@ ifeq ($(CPU),1)
 	$(BIN)/pip install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu $$(grep '^torch==' requirements.txt)
 endif
 	@echo "Installing into .venv. The first time takes a few minutes."
+ifeq ($(UNPINNED),1)
+	$(BIN)/pip install --quiet --editable ".[dev]"
+else
 	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
+endif
 	@touch $@

@@ -1,11 +1,15 @@
+import ast
 import os
 import shutil
 import subprocess
 import sys
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from extras import PROJECT, closure, declared, installed_with
+from packaging.utils import canonicalize_name
 
 REPO = Path(__file__).parents[2]
 FOLDERS = ("api", "cli", "evals", "graph", "memory_store", "nodes", "server")
@@ -24,6 +28,7 @@ def wheel(tmp_path_factory):
         yield archive
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_the_whole_tree(wheel):
     files = [path.relative_to(REPO) for name in FOLDERS for path in (REPO / name).rglob("*") if path.is_file()]
     expected = {
@@ -37,16 +42,60 @@ def test_type_checkers_see_the_whole_tree():
     assert {path.name for path in (REPO / ".typing/threadkeep").iterdir() if path.is_symlink()} == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lang", ["en", "ru"])
 def test_installed_it_runs_the_demo_beside_an_apps_own_modules(wheel, endpoint, tmp_path, lang):
     wheel.extractall(tmp_path / "site")
     for name in ("graph.py", "nodes.py"):
         (tmp_path / name).write_text("raise SystemExit('the app was imported')")
     endpoint.reply = lambda messages: messages[0].text
-    env = os.environ | endpoint.env | {"PYTHONPATH": str(tmp_path / "site")}
+    with_no_extra = installed_with(tmp_path / "dependencies")["PYTHONPATH"]
+    env = os.environ | endpoint.env | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), with_no_extra])}
     code = "from threadkeep.cli import app; print(app.__file__); app.main()"
     out = subprocess.check_output(
         [sys.executable, "-c", code, "demo", "--lang", lang], cwd=tmp_path, env=env, text=True
     )
     assert out.startswith(str(tmp_path / "site"))
     assert "Memory survived the restart." in out
+
+
+@pytest.mark.slow
+def test_the_postgres_extra_is_enough_for_its_checkpointer(tmp_path):
+    """The server and aegra extras are tried by tests/services/test_server_auth.py."""
+    code = """
+from importlib.util import find_spec
+from langgraph.checkpoint.postgres import PostgresSaver
+print([name for name in ("psycopg", "pytest", "greenlet", "fastapi") if find_spec(name)])
+"""
+    env = os.environ | installed_with(tmp_path / "site", "postgres")
+    assert subprocess.check_output([sys.executable, "-P", "-c", code], env=env, text=True) == "['psycopg']\n"
+
+
+def test_the_aegra_extra_installs_nothing_under_the_elastic_licence():
+    assert "langgraph-api" in closure(declared("server"))
+    assert not {"langgraph-api", "langgraph-runtime-inmem"} & closure(declared("aegra"))
+
+
+def test_whatever_is_imported_is_declared():
+    imported = set()
+    for file in (file for name in FOLDERS for file in (REPO / name).rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module.partition(".")[0])
+    names = {canonicalize_name(wanted.name) for wanted in declared(*PROJECT["optional-dependencies"].keys() - {"dev"})}
+    providers = {"mem0": ["mem0ai"]} | metadata.packages_distributions()  # the evals extra may not be installed
+    undeclared = [
+        module
+        for module in imported - sys.stdlib_module_names - {"threadkeep"}
+        if not names & set(map(canonicalize_name, providers.get(module, [module])))
+    ]
+    assert undeclared == []
+
+
+def test_the_pinned_versions_are_within_the_declared_ranges():
+    lines = (line.partition(";")[0].strip() for line in (REPO / "requirements.txt").read_text().splitlines())
+    pins = dict(line.split("==") for line in lines if "==" in line)
+    for wanted in declared("server", "aegra", "postgres"):
+        assert pins[canonicalize_name(wanted.name)] in wanted.specifier, wanted

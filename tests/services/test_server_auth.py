@@ -12,6 +12,7 @@ import jwt
 import psycopg
 import pytest
 from endpoint import HANG, Endpoint
+from extras import installed_with
 from services import aegra, dev_server, postgres
 from talk import eventually, files_holding, texts
 
@@ -32,6 +33,10 @@ def server(request, tmp_path_factory):
             "THREADKEEP_RATE_LIMIT": "10000/minute",
             "THREADKEEP_MAX_BODY_BYTES": str(MAX_BODY),
         }
+        # Each server runs on what its own extra installs, and no more.
+        env |= installed_with(
+            tmp_path_factory.mktemp("env") / "site", "aegra" if request.param == "aegra" else "server"
+        )
         database = stack.enter_context(postgres()) if request.param == "aegra" else None
         url = stack.enter_context(aegra(env, database, folder) if database else dev_server(env, folder))
 
