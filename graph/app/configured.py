@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from threadkeep.graph.app.models import ENDPOINT_TIMEOUT as ENDPOINT_TIMEOUT
+from threadkeep.graph.app.models import chat_model as chat_model
 from threadkeep.graph.app.settings import Settings, without_password
 from threadkeep.memory_store.embedding.embedder import LocalEmbeddings
 from threadkeep.memory_store.errors import InvalidInputError, StoreError
@@ -19,7 +21,6 @@ if TYPE_CHECKING:  # each takes a second or more to import, and listing facts ne
     from langgraph.checkpoint.base import BaseCheckpointSaver
     from langgraph.graph.state import CompiledStateGraph
 
-ENDPOINT_TIMEOUT = 120
 STARTER_TIMEOUT = 1_800
 """Its first word may have to wait for a download."""
 
@@ -41,30 +42,6 @@ def open_memory(settings: Settings, must_exist: bool = False) -> Memory:
         mask_secrets=settings.mask_secrets,
         must_exist=must_exist and not settings.is_default_store,
         **store_options(settings),
-    )
-
-
-def chat_model(settings: Settings, name: str | None = None) -> "BaseChatModel":
-    """The named model of the endpoint, or else the configured one, or else the starter."""
-    if not (name := name or settings.model):
-        if settings.base_url:
-            raise InvalidInputError("OPENAI_BASE_URL is set, so THREADKEEP_MODEL must name one of its models.")
-        from threadkeep.graph.app.starter import STARTER, StarterModel
-
-        return StarterModel(model_name=settings.starter_model or STARTER)
-    if not settings.api_key and not settings.base_url:
-        raise InvalidInputError("THREADKEEP_MODEL needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server.")
-    from langchain_openai import ChatOpenAI
-    from pydantic import SecretStr
-
-    return ChatOpenAI(
-        model=name,
-        base_url=settings.base_url,
-        api_key=settings.api_key or SecretStr("none"),
-        timeout=settings.model_timeout or ENDPOINT_TIMEOUT,
-        max_retries=0,  # the graph retries
-        use_responses_api=False,
-        stream_usage=True,
     )
 
 

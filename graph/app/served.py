@@ -9,7 +9,8 @@ from typing import Any
 
 from langgraph.graph.state import CompiledStateGraph
 
-from threadkeep.graph.app.configured import chat_model, configured_graph, open_memory
+from threadkeep.graph.app.configured import configured_graph, open_memory
+from threadkeep.graph.app.models import chat_model
 from threadkeep.graph.app.settings import Settings
 from threadkeep.graph.steps import DEFAULT_USER
 from threadkeep.memory_store.errors import InvalidInputError
@@ -36,6 +37,7 @@ def served() -> Served:
 
 
 def is_dev_server() -> bool:
+    """`langgraph dev` sets this, and has no public way to tell. If it stops, the server refuses to run without auth."""
     return os.environ.get("LANGSMITH_LANGGRAPH_API_VARIANT") == "local_dev"
 
 
