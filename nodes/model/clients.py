@@ -25,7 +25,8 @@ def configured(llm: Any, config: RunnableConfig | None = None) -> Any:
     """The model that a configurable one stands for in this run. Any other model is returned as it is."""
     config = merge_configs(ensure_config(), config)
     if isinstance(llm, DynamicRunnable):
-        return llm.prepare(config)[0]
+        chosen = llm.prepare(config)[0]
+        return chosen.with_config(llm.config) if llm.config else chosen
     # What init_chat_model returns has no public class, and no public way to its model.
     if type(llm).__name__ == "_ConfigurableModel":
         return llm._model(config)
@@ -106,7 +107,7 @@ def _layers(llm: Any, config: RunnableConfig | None = None) -> list[Any]:
     try:
         chosen = configured(llm, config)
     except TypeError:  # it has no default, and the run has named no model
-        return [llm]
+        return [llm, None]
     return [llm] if chosen is llm else [llm, *_layers(chosen, config)]
 
 

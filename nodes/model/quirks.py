@@ -14,6 +14,7 @@ class Quirk(Enum):
     THINKS = auto()
     """It spends tokens on reasoning before it answers."""
     NO_TEMPERATURE = auto()
+    NO_ZERO_TEMPERATURE = auto()
     NO_TOP_P = auto()
     ONE_SAMPLING_SETTING = auto()
     """It takes a temperature or `top_p`, but not both."""
@@ -30,7 +31,8 @@ _NAMES_SCHEMA = re.compile(
     r"schema|(response|output|text).?format|output_config|invalid format|structured.output|json mode|tool_choice"
 )
 _ABOUT_SIZE = re.compile(
-    r"too (large|long|high|many|complex)|exceed|maximum|minimum|range|between|(less|greater) than|at most|[<>]=?\s*\d"
+    r"too (large|long|high|many|complex)|exceed|maximum|minimum"
+    r"|range|between|(less|greater) than|at most|positive|[<>]=?\s*\d"
 )
 
 _learned: dict[ModelKey, frozenset[Quirk]] = {}
@@ -67,14 +69,12 @@ def is_refusal(error: Exception) -> bool:
 
 
 def quirks_named_by(error: Exception) -> list[Quirk]:
-    """What the error says that the model does not take, the likeliest first.
-
-    A value that is merely out of range says nothing about the next call, so it names no setting.
-    """
+    """What the error says that the model does not take, the likeliest first."""
     text = str(error).lower()
     if _ABOUT_SIZE.search(text):
-        is_about_cap = is_refusal(error) and re.search(r"tokens|context", text)
-        return [Quirk.SMALL_WINDOW] if is_about_cap else []
+        # A value is out of range. That does not turn the setting off for calls with other values.
+        limits = {Quirk.NO_ZERO_TEMPERATURE: "temperature", Quirk.SMALL_WINDOW: "tokens|context"}
+        return [quirk for quirk, words in limits.items() if is_refusal(error) and re.search(words, text)]
     named = []
     if is_refusal(error):
         if "temperature" in text and "top_p" in text and "both" in text:

@@ -83,7 +83,10 @@ def _set(request: Request, client: Any, name: str, value: Any, settings: CallSet
 
 def _set_sampling(request: Request, client: Any, settings: CallSettings, quirks: set[Quirk]) -> None:
     if settings.temperature is not None:
-        _set(request, client, "temperature", None if Quirk.NO_TEMPERATURE in quirks else settings.temperature, settings)
+        is_refused = Quirk.NO_TEMPERATURE in quirks or (
+            Quirk.NO_ZERO_TEMPERATURE in quirks and not settings.temperature
+        )
+        _set(request, client, "temperature", None if is_refused else settings.temperature, settings)
     if settings.top_p is not None:
         _set(request, client, "top_p", None if Quirk.NO_TOP_P in quirks else settings.top_p, settings)
     if Quirk.ONE_SAMPLING_SETTING in quirks:

@@ -4,7 +4,7 @@ import logging
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 
@@ -30,7 +30,7 @@ class TunedModel(Runnable[Any, AIMessage]):
         elif isinstance(llm, RunnableWithFallbacks):
             llm = llm.model_copy(update={"runnable": tune(llm.runnable), "fallbacks": list(map(tune, llm.fallbacks))})
         else:
-            messages = [HumanMessage(input)] if isinstance(input, str) else convert_to_messages(input)
+            messages = convert_to_messages([input] if isinstance(input, str) else input)
             return self._call(llm, messages, config, bound)
         return llm.invoke(input, config, **bound)
 
