@@ -1,23 +1,34 @@
 """A user's records out of a store, and into one."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from threadkeep.memory_store.checks import wording
 from threadkeep.memory_store.embedding.kinds import guess_kinds
+from threadkeep.memory_store.fact_changes import MAX_SOURCES
 from threadkeep.memory_store.lease import LEASE
 from threadkeep.memory_store.messages import BATCH, append
-from threadkeep.memory_store.qdrant.collection import FORMAT, Progress
-from threadkeep.memory_store.qdrant.payloads import to_json
+from threadkeep.memory_store.qdrant.collection import Progress
+from threadkeep.memory_store.qdrant.payloads import R, key_of, to_json
 from threadkeep.memory_store.records import Fact, Message, Note
 from threadkeep.memory_store.removal.erasing import ERASURE
-from threadkeep.memory_store.transfer.formats import Bundle, read_bundle
+from threadkeep.memory_store.transfer.bundle import Bundle
+from threadkeep.memory_store.transfer.formats import read_bundle
+from threadkeep.memory_store.transfer.guard import IMPORT, ImportGuard
+from threadkeep.memory_store.upgrading.migrations import FORMAT
 from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
+
+BATCH_CHARS = 16_000
+"""The user's turns wait while a batch is embedded, so a batch of long texts has fewer of them."""
+
+_WORK_IN_PROGRESS = (LEASE, ERASURE, IMPORT)
+
+Said = TypeVar("Said", Fact, Message)
 
 
 @dataclass(frozen=True)
@@ -27,72 +38,135 @@ class Imported:
     already_there: int
     of_other_users: int
     """Rows left out because the file names another user for them."""
+    skipped: int = 0
+    """Rows left out because they have no text."""
 
 
 def export(records: UserRecords) -> dict[str, Any]:
     with records.lock:
-        facts = records.all(Fact)
-        return {
-            "threadkeep_format": FORMAT,
-            "user_id": records.user_id,
-            "facts": [to_json(fact) for fact in facts if not fact.replaced_at],
-            "history": [to_json(fact) for fact in facts if fact.replaced_at],
-            "messages": [to_json(message) for message in records.all(Message)],
-            "notes": [to_json(note) for note in _lasting(records.all(Note))],
-        }
+        facts, messages, notes = records.all(Fact), records.all(Message), records.all(Note)
+    return {
+        "threadkeep_format": FORMAT,
+        "user_id": records.user_id,
+        "facts": [to_json(fact) for fact in facts if not fact.replaced_at],
+        "history": [to_json(fact) for fact in facts if fact.replaced_at],
+        "messages": [to_json(message) for message in messages],
+        "notes": [to_json(note) for note in _lasting(notes)],
+    }
 
 
 def import_from(
     records: UserRecords, source: Mapping[str, Any] | str | Path, extract: bool, progress: Progress | None
 ) -> Imported:
-    bundle = read_bundle(source, records.user_id)
-    facts, messages = _new_facts(records, bundle), _new_messages(records, bundle, extract)
-    total = len(facts) + len(messages)
-    for start in range(0, len(facts), BATCH):
-        batch = facts[start : start + BATCH]
-        records.add(batch if bundle.is_export else _with_kinds(records, batch))
-        if progress:
-            progress(min(start + BATCH, len(facts)), total)
-    for start in range(0, len(messages), BATCH):
-        append(records, messages[start : start + BATCH])
-        if progress:
-            progress(len(facts) + min(start + BATCH, len(messages)), total)
-    known_notes = records.get(Note, (note.key for note in bundle.notes))
-    records.put_unindexed([note for note in _lasting(bundle.notes) if note.key not in known_notes])
-    log.info("imported %d facts and %d messages for user %r", len(facts), len(messages), records.user_id)
-    return Imported(len(facts), len(messages), len(bundle.facts) + len(bundle.messages) - total, bundle.of_other_users)
+    with ImportGuard(records) as guard:
+        bundle = read_bundle(source, records.user_id)
+        facts, twins = _new_facts(records, bundle)
+        messages = _new_messages(records, bundle, extract)
+        report = progress or (lambda done, total: None)
+        total, done, added_facts, added_messages = len(facts) + len(messages), 0, 0, 0
+        for fact_batch in _batches(facts):
+            added_facts += _write_facts(records, guard, fact_batch, guess=not bundle.is_export)
+            report(done := done + len(fact_batch), total)
+        for twin_id, twin in twins:
+            _share_sources(records, guard, twin_id, twin)
+        for message_batch in _batches(messages):
+            added_messages += _write_messages(records, guard, message_batch)
+            report(done := done + len(message_batch), total)
+        _write_notes(records, guard, _lasting(bundle.notes))
+    log.info("imported %d facts and %d messages for user %r", added_facts, added_messages, records.user_id)
+    already_there = len(bundle.facts) + len(bundle.messages) - added_facts - added_messages
+    return Imported(added_facts, added_messages, already_there, bundle.of_other_users, bundle.skipped)
 
 
-def _new_facts(records: UserRecords, bundle: Bundle) -> list[Fact]:
-    known = records.all(Fact)
-    ids, wordings = {fact.id for fact in known}, {wording(fact.text) for fact in known if not fact.replaced_at}
-    new = []
+def _new_facts(records: UserRecords, bundle: Bundle) -> tuple[list[Fact], list[tuple[str, Fact]]]:
+    """The facts to add, and those that the user already has in the same words, each with the id of theirs."""
+    known = records.all(Fact) if bundle.facts else []
+    ids = {fact.id for fact in known}
+    current = {wording(fact.text): fact.id for fact in known if not fact.replaced_at}
+    new, twins = [], []
     for fact in bundle.facts:
         fact = replace(fact, text=records.masked(fact.text), quote=records.masked(fact.quote))
-        if fact.id not in ids and (fact.replaced_at or wording(fact.text) not in wordings):
-            new.append(fact)
-            ids.add(fact.id)
-            if not bundle.is_export:  # a list may repeat itself; an export is taken as it is
-                wordings.add(wording(fact.text))
-    return new
+        if fact.id in ids:
+            continue
+        if not fact.replaced_at and (twin_id := current.get(wording(fact.text))):
+            twins.append((twin_id, fact))
+            continue
+        new.append(fact)
+        ids.add(fact.id)
+        if not bundle.is_export:  # a list may repeat itself; an export is taken as it is
+            current[wording(fact.text)] = fact.id
+    # The history of a twin is hung on the user's own fact, or forgetting that fact would leave it behind.
+    stands_for: dict[str | None, str] = {twin.id: twin_id for twin_id, twin in twins}
+    return [replace(fact, replaced_by=stands_for.get(fact.replaced_by, fact.replaced_by)) for fact in new], twins
 
 
 def _new_messages(records: UserRecords, bundle: Bundle, extract: bool) -> list[Message]:
-    known = {message.key for message in records.all(Message)} if bundle.messages else set()
-    new = {message.key: message for message in bundle.messages if message.key not in known}
-    return [
-        replace(message, extraction="pending")
-        if extract and (message.role, message.extraction) == ("user", "skipped")
-        else message
-        for message in sorted(new.values(), key=lambda message: (message.thread_id, message.position))
-    ]
+    known = records.all(Message) if bundle.messages else []
+    keys = {message.key for message in known}
+    places = {(message.thread_id, message.position, message.text) for message in known}
+    new = []
+    for message in bundle.messages:
+        if message.key in keys:
+            continue
+        if former_key := bundle.former_keys.get(message.key):
+            place = message.thread_id, message.position, records.masked(message.text)
+            if former_key in keys or place in places:
+                continue
+        keys.add(message.key)
+        to_extract = extract and (message.role, message.extraction) == ("user", "skipped")
+        new.append(replace(message, extraction="pending") if to_extract else message)
+    return new
 
 
-def _with_kinds(records: UserRecords, facts: Sequence[Fact]) -> list[Fact]:
-    kinds = guess_kinds([fact.text for fact in facts], records.collection.embedder)
-    return [replace(fact, kind=kind) if fact.kind == "other" else fact for fact, kind in zip(facts, kinds, strict=True)]
+def _batches(items: Sequence[Said]) -> Iterator[list[Said]]:
+    batch: list[Said] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += len(item.text)
+        if len(batch) == BATCH or size >= BATCH_CHARS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _write_facts(records: UserRecords, guard: ImportGuard, facts: list[Fact], *, guess: bool) -> int:
+    if guess:
+        kinds = guess_kinds([fact.text for fact in facts], records.collection.embedder)
+        facts = [replace(f, kind=kind) if f.kind == "other" else f for f, kind in zip(facts, kinds, strict=True)]
+    with guard.writing(facts):
+        records.add(facts := _absent(records, Fact, facts))
+    return len(facts)
+
+
+def _share_sources(records: UserRecords, guard: ImportGuard, fact_id: str, twin: Fact) -> None:
+    """So that forgetting the user's own fact also reaches the imported messages that state it."""
+    if not twin.sources:
+        return
+    with guard.writing([replace(twin, id=fact_id)]):
+        for fact in records.get(Fact, [fact_id]).values():
+            older = tuple(key for key in twin.sources if key not in fact.sources)
+            records.add([replace(fact, sources=(older + fact.sources)[-MAX_SOURCES:])])
+
+
+def _write_messages(records: UserRecords, guard: ImportGuard, messages: list[Message]) -> int:
+    with guard.writing(messages):
+        return len(append(records, _absent(records, Message, messages)))
+
+
+def _write_notes(records: UserRecords, guard: ImportGuard, notes: list[Note]) -> None:
+    for start in range(0, len(notes), BATCH):
+        with guard.writing(batch := notes[start : start + BATCH]):
+            records.put_unindexed(_absent(records, Note, batch))
+
+
+def _absent(records: UserRecords, kind: type[R], batch: Sequence[R]) -> list[R]:
+    """An import only adds. Writing over a record that arrived since it began would be an edit."""
+    known = records.get(kind, map(key_of, batch))
+    return [record for record in batch if key_of(record) not in known]
 
 
 def _lasting(notes: Sequence[Note]) -> list[Note]:
     """Not those that mark work in progress: importing an erasure's mark would start one."""
-    return [note for note in notes if note.topic not in (LEASE, ERASURE)]
+    return [note for note in notes if note.topic not in _WORK_IN_PROGRESS and note.key not in _WORK_IN_PROGRESS]

@@ -1,6 +1,7 @@
 """Reading the text files that users hand in, however their editor saved them."""
 
 import codecs
+import re
 from pathlib import Path
 
 from threadkeep.memory_store.errors import InvalidInputError
@@ -24,15 +25,22 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError:
+        raise InvalidInputError(f"{str(path)!r} cannot be the name of a file.") from None
     if len(data) > MAX_FILE_BYTES:
         raise InvalidInputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+    return decode(data, str(path), encoding)
+
+
+def decode(data: bytes, file_name: str, encoding: str | None = None) -> str:
     try:
         text = data.decode(encoding or _encoding_of(data))
     except LookupError:
         raise InvalidInputError(f"{encoding!r} is not an encoding; try cp1252, cp1251 or gb18030.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidInputError(f"{path}, line {line}: not {error.encoding} text; save the file as UTF-8.") from None
+        fault = f"not {error.encoding} text; save the file as UTF-8"
+        raise InvalidInputError(f"{file_name}, line {line}: {fault}.") from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 
@@ -55,8 +63,7 @@ def _is_western(data: bytes) -> bool:
     except UnicodeDecodeError:
         from charset_normalizer import from_bytes
 
-        high = [byte > 127 for byte in data]
-        runs_of_three = any(map(all, zip(high, high[1:], high[2:], strict=False)))
+        runs_of_three = re.search(rb"[\x80-\xff]{3}", data)
         has_utf8 = not data.decode(errors="ignore").isascii()
         return not runs_of_three and not has_utf8 and from_bytes(data, cp_isolation=["cp1252"]).best() is not None
     return False

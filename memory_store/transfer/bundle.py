@@ -1,0 +1,18 @@
+"""What a file holds, checked and ready to be written."""
+
+from dataclasses import dataclass, field
+
+from threadkeep.memory_store.records import Fact, Message, Note
+
+
+@dataclass
+class Bundle:
+    facts: list[Fact] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
+    """Each thread's in order."""
+    notes: list[Note] = field(default_factory=list)
+    is_export: bool = False
+    of_other_users: int = 0
+    skipped: int = 0
+    former_keys: dict[str, str] = field(default_factory=dict)
+    """For a message whose key was worked out from the file, the key that the first release worked out for it."""

@@ -1,0 +1,56 @@
+"""Keeps an import from outliving the erasure of its user, even one by another worker.
+
+The import leaves a note among the user's records. Erasure removes it with the rest, and the import stops.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+from threadkeep.memory_store.errors import NotFoundError
+from threadkeep.memory_store.records import Note, Record
+from threadkeep.memory_store.removal.erasing import ERASURE
+from threadkeep.memory_store.user_records import UserRecords
+
+IMPORT = "import"
+
+_ABANDONED_AFTER = timedelta(days=7)
+_PAUSE_SECONDS = 0.002
+
+
+class ImportGuard:
+    def __init__(self, records: UserRecords) -> None:
+        self._records = records
+        self._note = Note(key=f"{IMPORT}:{uuid4().hex}", topic=IMPORT, at=datetime.now(UTC))
+
+    def __enter__(self) -> "ImportGuard":
+        """The note of an import that crashed holds nothing and stops nothing. A later import clears it away."""
+        with self._records.lock:
+            notes = self._records.all(Note, status=IMPORT)
+            self._records.remove([note for note in notes if self._note.at - note.at > _ABANDONED_AFTER])
+            self._records.put_unindexed([self._note])
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._records.remove([self._note])
+
+    @contextmanager
+    def writing(self, batch: Sequence[Record]) -> Iterator[None]:
+        """Holds the user's lock for one batch. Other workers do not heed that lock, hence the second look."""
+        with self._records.lock:
+            self._stop_if_erased([])
+            try:
+                yield
+            finally:
+                self._stop_if_erased(batch)
+        time.sleep(_PAUSE_SECONDS)  # locks are not fair: without a pause, a waiting turn might never get this one
+
+    def _stop_if_erased(self, written: Sequence[Record]) -> None:
+        # A server deletes shard by shard, so an erasure under way may have passed the batch but not yet the note.
+        erasing = any(not note.data.get("records_gone") for note in self._records.all(Note, status=ERASURE))
+        if erasing or not self._records.get(Note, [self._note.key]):
+            self._records.mark_for_scrub()
+            self._records.remove(written)
+            raise NotFoundError(f"User {self._records.user_id!r} was erased during the import; nothing of it is kept.")
