@@ -1,8 +1,11 @@
 import json
+from random import Random
 
 import pytest
 
 from threadkeep import Memory
+from threadkeep.evals.fuzz import inputs
+from threadkeep.evals.fuzz.trial import METADATA_SUFFIX, Trial
 from threadkeep.memory_store.checks import checked_id, checked_metadata, checked_time, checked_top_k
 from threadkeep.memory_store.errors import InvalidInputError
 
@@ -55,3 +58,14 @@ def test_a_huge_integer_is_refused_in_plain_words(check):
 def test_a_time_that_has_no_utc_is_refused(at):
     with pytest.raises(InvalidInputError, match="outside the years"):
         checked_time(at)
+
+
+def test_any_change_to_a_valid_file_is_refused_in_plain_words_or_survives_in_the_store(tmp_path):
+    trial, random = Trial(tmp_path), Random(1)
+    for suffix, data in [(METADATA_SUFFIX, inputs.METADATA), *((".json", data) for data in inputs.JSON_FILES)]:
+        trial.read(suffix, json.dumps(data).encode())
+    assert len(trial.waiting) == trial.tried
+    for _ in range(150):
+        trial.read(".json", json.dumps(inputs.changed(random.choice(inputs.JSON_FILES), random)).encode())
+    trial.store_waiting()
+    assert 20 < trial.stored < trial.tried

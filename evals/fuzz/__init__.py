@@ -1,0 +1,1 @@
+"""A fuzzer for what reads files and metadata from outside."""
