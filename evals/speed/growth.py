@@ -25,7 +25,7 @@ from threadkeep.memory_store.records import Decision, Message
 SIZES = (500, 5_000)
 RECORDS_PER_FACT = 10
 RECORDS_PER_USER = 10
-REPEATS = 5
+REPEATS = 3
 
 
 def main() -> None:
