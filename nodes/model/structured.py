@@ -13,8 +13,8 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from threadkeep.memory_store.errors import InvalidInputError, ModelError
-from threadkeep.nodes.assemble_prompt import quoted
 from threadkeep.nodes.model.memory_call import read_json
+from threadkeep.nodes.prompt.quoting import quoted
 
 REPAIRS = 2
 _QUOTED_CHARS = 400

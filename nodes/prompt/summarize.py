@@ -7,8 +7,8 @@ from langchain_core.messages import HumanMessage, SystemMessage
 
 from threadkeep.memory_store.errors import ModelError
 from threadkeep.memory_store.records import Message
-from threadkeep.nodes.assemble_prompt import quoted
 from threadkeep.nodes.model.memory_call import ask_text
+from threadkeep.nodes.prompt.quoting import quoted
 from threadkeep.nodes.prompt.tokens import CountTokens, clip, count_messages
 
 INSTRUCTIONS = (
