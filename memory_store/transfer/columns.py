@@ -11,6 +11,7 @@ FACT_TEXT = (*FACT_ONLY, "text", "content")
 MESSAGE_TEXT = ("content", "text", "message", "body", "value", "parts")
 
 OWNER = spellings("user_id")
+USER_NAME = spellings("user", "user_name")
 THREAD = spellings("thread_id", "conversation_id", "session_id", "chat_id")
 TIME = spellings("at", "updated_at", "created_at", "timestamp", "date", "time", "create_time", "sent_at")
 

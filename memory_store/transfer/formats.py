@@ -55,7 +55,7 @@ def _facts_and_chats(values: Sequence[Any], user_id: str) -> Bundle:
     bundle = Bundle(of_other_users=of_other_users)
     for entry in mine:
         if isinstance(entry, Chat):
-            chats.add(bundle, entry, times)
+            chats.add(bundle, entry, times, user_id)
         else:
             facts.add(bundle, entry, times)
     return bundle

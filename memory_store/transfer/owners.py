@@ -56,12 +56,18 @@ def of_user(entries: Sequence[AnyRow | Chat], user_id: str) -> tuple[list[AnyRow
 def _by_owner(entry: AnyRow | Chat) -> Iterator[_Owned]:
     if not isinstance(entry, Chat):
         if any(entry.values()):
-            yield _Owned(entry, owner_of(entry), entry)
+            yield _Owned(entry, owner_of(entry) or _user_name(entry), entry)
     elif owner := owner_of(entry.about):
         yield _Owned(entry, owner, entry.about)
     else:
         for owner, messages in _messages_by_owner(entry.messages).items():
             yield _Owned(Chat(entry.about, messages), owner, messages[0], len(messages))
+
+
+def _user_name(fact: AnyRow) -> str:
+    """Only for a fact: in a chat these columns name the speaker, who may be the assistant."""
+    name = first_filled(fact, columns.USER_NAME)
+    return normalize("NFC", name) if isinstance(name, str) else ""
 
 
 def _messages_by_owner(messages: Sequence[AnyRow]) -> dict[str, list[AnyRow]]:

@@ -91,6 +91,7 @@ CHATS = {
         {"values": {"messages": messages}, "next": [], "metadata": {"thread_id": "t"}, "created_at": at}
         for at, messages in [("2025-01-02", DUMPS), ("2025-01-01", [{"type": "human", "content": "My klin"}])]
     ],
+    "the user by name": [{"sender": "alice", "text": ASKED}, {"sender": "bot", "text": ANSWERED}],
     "types": [{"type": "human", "content": ASKED}, {"type": "ai", "content": ANSWERED}],
     "Gemini": [{"role": "user", "parts": [{"text": ASKED}]}, {"role": "model", "parts": [{"text": ANSWERED}]}],
     "value blocks": [{"role": role, "content": [{"type": "text", "value": text}]} for role, text in TALK],
@@ -154,6 +155,7 @@ def test_langmems_items_are_facts_and_other_namespaces_are_left_out(read):
     [
         {"results": [{"memory": "Hers", "userId": "alice"}, {"memory": "His", "userId": "bob"}]},
         [{"memory": "Hers", "metadata": {"userId": "alice"}}, {"memory": "His", "metadata": {"userId": "bob"}}],
+        [{"fact": "Hers", "username": "alice"}, {"fact": "His", "username": "bob"}],
         [{"user_id": "alice", "memories": ["Hers"]}, {"user_id": "bob", "memories": ["His"]}],
         [{"role": "user", "content": "Hers", "user_id": "alice"}, {"role": "user", "content": "His", "user_id": "bob"}],
         [
@@ -161,7 +163,7 @@ def test_langmems_items_are_facts_and_other_namespaces_are_left_out(read):
             for user, text in [("alice", "Hers"), ("bob", "His")]
         ],
     ],
-    ids=["mem0 for Node", "metadata", "envelopes", "messages", "threads"],
+    ids=["mem0 for Node", "metadata", "names", "envelopes", "messages", "threads"],
 )
 def test_another_users_rows_are_left_out_however_the_file_names_them(read, content):
     bundle = read(content)

@@ -69,10 +69,10 @@ def with_roles(rows: Sequence[AnyRow]) -> list[AnyRow]:
     return [row if "role" in row else _with_role(row) for row in rows]
 
 
-def add(bundle: Bundle, chat: Chat, times: Times) -> None:
+def add(bundle: Bundle, chat: Chat, times: Times, user_id: str) -> None:
     with reading(chat.about):
         at = times.of(chat.about) or times.now
-    spoken = [said for row in chat.messages if (said := _said(row))]
+    spoken = [said for row in chat.messages if (said := _said(row, user_id))]
     bundle.skipped += sum(not said.fingerprint for said in spoken)
     spoken = [said for said in spoken if said.fingerprint]
     unnamed = "import-" + derived_id(*(said.fingerprint for said in spoken))[:13]
@@ -116,19 +116,20 @@ def _thread_id(row: AnyRow, chat: Chat, names: Sequence[str]) -> str | None:
     return checked_id(value, "thread id") if value else None
 
 
-def _said(row: AnyRow) -> _Said | None:
+def _said(row: AnyRow, user_id: str) -> _Said | None:
     """None for what is not memory: instructions, tool calls and their results."""
     with reading(row):
         speaker, content = columns.label(row["role"]), first_filled(row, columns.MESSAGE_TEXT)
         if speaker in columns.NOT_MEMORY or (row.get("tool_calls") and not content):
             return None
-        if speaker not in columns.ROLES and (speaker or content):
+        role = columns.ROLES.get(speaker, "user" if row["role"] == user_id else None)
+        if role is None and (speaker or content):
             advice = "name each speaker user or assistant, or for a list of facts call the text `fact`"
             raise InvalidInputError(f"The role {shown(row['role'])} is not user, assistant, system or tool; {advice}")
         if not any(name in row for name in columns.MESSAGE_TEXT):
             raise InvalidInputError("The message has no `content`")
         text, whole = blocks.words_of(content)
         name = checked_text(row.get("name") or "", "speaker's name", MAX_ID_CHARS)
-        kind = HumanMessage if columns.ROLES.get(speaker) == "user" else AIMessage
+        kind = HumanMessage if role == "user" else AIMessage
         message = kind(checked_text(text, "content", MAX_MESSAGE_CHARS), name=name or None)
         return _Said(row, message, checked_text(whole, "content", MAX_MESSAGE_CHARS).strip())
