@@ -1,117 +1,162 @@
-"""Decide which parts of a stored text state a forgotten fact, and blank them."""
+"""Replace the parts of a text that state a forgotten fact with "[forgotten]", and nothing else."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 
-from threadkeep.memory_store.records import Message
-from threadkeep.memory_store.text.languages import WORD, Language, Words, language_of, numbers, same_root, words
-from threadkeep.memory_store.text.sentences import Span, clauses, is_question, phrases, sentences
+from threadkeep.memory_store.records import Role
+from threadkeep.memory_store.removal.echoes import echoes, identifiers
+from threadkeep.memory_store.removal.reading import BLANK, Reading
+from threadkeep.memory_store.removal.statements import Statement
+from threadkeep.memory_store.text.languages import WORD, Language, language_of, likely_languages, words
+from threadkeep.memory_store.text.sentences import Span, phrases, sentences
 
-BLANK = "[forgotten]"
-TELLING_DIGITS = 4
-"""A number this long, unless it is a year, gives a fact away with no other word around it."""
-
-
-@dataclass(frozen=True)
-class _Statement:
-    """What to look for, to know that a text says the same."""
-
-    language: Language
-    words: Words
-    content: frozenset[str]
-    values: frozenset[str]
-    """What gives it away: its numbers, and its names or else its last and longest words."""
-    figures: frozenset[str]
-
-    def shared(self, text: str) -> set[str]:
-        found = set(self.language.content(text.replace(BLANK, "")))
-        return {stem for stem in self.content if stem in found or any(same_root(stem, other) for other in found)}
-
-    def is_in(self, text: str, *, nearby: bool = False) -> bool:
-        if self.figures and self.figures & numbers(text):
-            return True
-        if not self.content:
-            return f" {' '.join(self.words)} " in f" {' '.join(words(text))} " if nearby else self.words == words(text)
-        shared = self.shared(text)
-        if nearby or not shared & self.values:
-            return nearby and bool(shared)
-        personal = self.language.has(text, "self", "my", "you") and not is_question(text)
-        return 2 * len(shared) > len(self.content) or (personal and not all(stem.isdigit() for stem in shared))
-
-
-def states(text: str, statement: str) -> bool:
-    """Whether the text says what the statement says, in the user's words or in an echo of them."""
-    return _read(statement).is_in(text)
+__all__ = ["BLANK", "Blanker", "blank", "blank_spans", "states", "without_item"]
 
 
 def blank(text: str, statements: Sequence[str], keep: Sequence[str], *, nearby: bool = False) -> str:
-    """Replace each clause that says one of `statements` with "[forgotten]", sparing those that say one of `keep`.
+    """Blank each phrase that makes one of `statements`, as "I" or as "you", sparing the words that make one of `keep`.
 
-    `nearby` is for a fact's own source and the reply to it, where any word of it is an echo.
+    `nearby` is for the reply to a statement or to a request to forget it, where a looser echo counts too.
     """
-    targets = [target for statement in statements if (target := _read(statement)).is_in(text, nearby=True)]
-    if not targets:
-        return text
-    kept = [_read(statement) for statement in keep]
-    touched = [part for part in sentences(text) if any(target.is_in(part.text, nearby=True) for target in targets)]
-    spans = [span for part in touched for clause in clauses(part) for span in _to_blank(clause, targets, kept, nearby)]
-    parts, done = [], 0
-    for span in spans:
+    return Blanker(statements, keep).blank(text, "assistant", answers="" if nearby else None)
+
+
+def states(text: str, statement: str, speaker: Role = "assistant") -> bool:
+    """Whether the text makes the statement. The assistant may say "you" for the user; the user may not."""
+    return bool(Blanker([statement]).spans(text, speaker))
+
+
+def without_item(fact: str, statement: str) -> str | None:
+    """A fact that lists several things, less the one in the statement. None if it is no such list."""
+    target = Statement(statement)
+    reading = Reading(Span(0, fact), target.language)
+    match = next((match for match in target.matches(reading, "user") if match.whole), None)
+    if match is None or len(target.reading.phrases) > 1 or sum(map(bool, reading.content_by_phrase)) < 2:
+        return None
+    item = [index for index in match.words if reading.phrase_of[index] == reading.phrase_of[match.words[-1]]]
+    if reading.phrase_of[item[0]] == 0:
+        # The other items need the first one's subject and verb.
+        item = item[1:] or item
+        return blank_spans(fact, [reading.span(index) for index in item])
+    phrase = reading.phrases[reading.phrase_of[item[0]]]
+    return fact[: reading.phrases[reading.phrase_of[item[0]] - 1].end] + fact[phrase.end :]
+
+
+def blank_spans(text: str, spans: Iterable[Span]) -> str:
+    """Spans with no word or line break between them become a single blank."""
+    parts: list[str] = []
+    done = 0
+    for span in sorted(spans, key=lambda span: span.start):
         between = text[done : span.start]
-        if not done or WORD.search(between) or "\n" in between:
+        if not parts or WORD.search(between) or "\n" in between:
             parts += [between, BLANK]
-        done = span.end
+        done = max(done, span.end)
     return "".join(parts) + text[done:]
 
 
-def blanked(
-    messages: Sequence[Message],
-    statements: Sequence[str],
-    keep: Sequence[str],
-    sources: Collection[str],
-    requests: Mapping[str, Sequence[str]],
-) -> list[Message]:
-    """The messages that change. `sources` and `requests` go by message key."""
-    origins = [m for m in messages if m.key in sources or (m.role == "user" and any(s in m.text for s in statements))]
-    nearby = {(m.thread_id, m.position + step) for m in origins for step in (0, 1)}
-    changed = []
-    for message in messages:
-        text = message.text
-        for clause in requests.get(message.key, ()):
-            text = text.replace(clause, BLANK)
-        text = blank(text, statements, keep, nearby=(message.thread_id, message.position) in nearby)
-        if text != message.text:
-            changed.append(replace(message, text=text, blanked=True, error=None))
-    return changed
+class Blanker:
+    """The statements to forget and those to keep, read once to be looked for in many texts."""
 
+    def __init__(self, statements: Sequence[str], keep: Sequence[str] = ()) -> None:
+        # A short statement may fit several languages. It is read in that of the text, if that is one of them.
+        self._targets = [{language: Statement(s, language) for language in likely_languages(s)} for s in statements]
+        self._identifiers = {found for text in statements for found, _ in identifiers(text)}
+        self._keep = keep
 
-def _to_blank(clause: Span, targets: list[_Statement], kept: list[_Statement], nearby: bool) -> Iterator[Span]:
-    stated = [target for target in targets if target.is_in(clause.text, nearby=nearby)]
-    if not stated:
-        return
-    # Another fact has a claim on the clause only through words of its own.
-    forgotten = frozenset().union(*(target.content for target in stated))
-    rivals = [other for other in kept if other.is_in(clause.text) and other.shared(clause.text) - forgotten]
-    if not rivals:
-        yield clause
-        return
-    for phrase in phrases(clause):
-        for target in stated:
-            spared = frozenset().union(*(other.content for other in rivals))
-            own = target.shared(phrase.text) - spared
-            if not own & target.values and not (own and target.is_in(phrase.text)):
-                continue
-            if any(other.shared(phrase.text) - forgotten for other in rivals):
-                yield from (phrase.part(*w.span()) for w in WORD.finditer(phrase.text) if target.shared(w[0]) & own)
-            else:
+    def blank(self, text: str, speaker: Role, *, answers: str | None = None) -> str:
+        return blank_spans(text, self.spans(text, speaker, answers=answers))
+
+    def spans(self, text: str, speaker: Role, *, answers: str | None = None) -> list[Span]:
+        """What to blank. For the reply to a message that was blanked, `answers` is what remains of that message."""
+        language = language_of(text)
+        targets = [versions.get(language) or next(iter(versions.values())) for versions in self._targets]
+        targets = [target for target in targets if _may_be_in(target, text)]
+        if not targets and not self._identifiers:
+            return []
+        found: list[Span] = []
+        for sentence in sentences(text):
+            readings = {one: Reading(sentence, one) for one in {t.language for t in targets}}
+            for target in targets:
+                found += self._spans_of(target, readings[target.language], speaker, answers)
+            found += self._identifying_phrases(sentence)
+        return found
+
+    def spans_in_source(self, clause: Span, fact: str) -> list[Span]:
+        """What to blank of a clause that is known to state the fact, though in other words."""
+        target = Statement(fact)
+        reading = Reading(clause, target.language)
+        if not (spared := self._kept_words(reading, "user", target)):
+            return [clause]
+        spared -= {index for index, stem in reading.stems.items() if stem in target.details}
+        return list(_around(reading, list(reading.stems), spared))
+
+    def _spans_of(self, target: Statement, reading: Reading, speaker: Role, answers: str | None) -> Iterator[Span]:
+        if not target.stems:  # "I do": only the very same words can be told to say it
+            yield from (phrase for phrase in reading.phrases if words(phrase.text) == target.reading.words)
+            return
+        runs = [list(match.words) for match in target.matches(reading, speaker)]
+        if len(target.reading.phrases) == 1:  # of a list, only the item goes: "I like tea and [forgotten]"
+            runs = [[index for index in run if reading.phrase_of[index] == reading.phrase_of[run[-1]]] for run in runs]
+        if answers is not None:
+            runs += echoes(target, reading, _stems_in(target, answers))
+        if runs:
+            spared = self._kept_words(reading, speaker, target)
+            for run in runs:
+                yield from _around(reading, run, spared)
+
+    def _identifying_phrases(self, sentence: Span) -> Iterator[Span]:
+        if not self._identifiers:
+            return
+        places = [sentence.start + at for found, at in identifiers(sentence.text) if found in self._identifiers]
+        for phrase in phrases(sentence) if places else ():
+            is_kept = any(words(kept.text) == words(phrase.text) for kept in self._kept_with(phrase.text))
+            if not is_kept and any(phrase.start <= place < phrase.end for place in places):
                 yield phrase
-            break
+
+    def _kept_words(self, reading: Reading, speaker: Role, target: Statement) -> set[int]:
+        """The sentence's words that state a fact which stays. A twin of the forgotten one has no claim."""
+        spared: set[int] = set()
+        for kept in self._kept_with(reading.sentence.text):
+            if kept.stems != target.stems or kept.subject != target.subject:
+                own = reading if kept.language is reading.language else Reading(reading.sentence, kept.language)
+                spared.update(index for match in kept.matches(own, speaker) if match.whole for index in match.words)
+        return spared
+
+    def _kept_with(self, text: str) -> Iterator[Statement]:
+        for language, by_stem in self._kept.items():
+            for stem in set(language.content(text)):
+                yield from by_stem.get(stem, ())
+
+    @cached_property
+    def _kept(self) -> dict[Language, dict[str, list[Statement]]]:
+        """Each under its rarest stem, so that a sentence is compared with few of them."""
+        kept = [statement for text in dict.fromkeys(self._keep) if (statement := Statement(text)).stems]
+        counts = Counter(stem for statement in kept for stem in set(statement.stems))
+        index: dict[Language, dict[str, list[Statement]]] = {}
+        for statement in kept:
+            rarest = min(reversed(statement.stems), key=counts.__getitem__)
+            index.setdefault(statement.language, {}).setdefault(rarest, []).append(statement)
+        return index
 
 
-def _read(statement: str) -> _Statement:
-    language = language_of(statement)
-    content = language.content(statement.replace(BLANK, ""))
-    longest = sorted((stem for stem in content if stem != language.owned(statement)), key=len)[-1:]
-    values = (language.names(statement) or {*content[-1:], *longest}) | {stem for stem in content if stem[0].isdigit()}
-    figures = {n for n in numbers(statement) if len(n) >= TELLING_DIGITS and not 1900 <= int(n[:5]) <= 2100}
-    return _Statement(language, words(statement), frozenset(content), frozenset(values), frozenset(figures))
+def _around(reading: Reading, run: Sequence[int], spared: Collection[int]) -> Iterator[Span]:
+    """The phrases that hold these words or, where a phrase also states a fact that stays, just the words."""
+    own = [index for index in run if index not in spared]
+    for number in dict.fromkeys(reading.phrase_of[index] for index in own):
+        if any(index in spared and index not in run for index in reading.content_by_phrase[number]):
+            yield from (reading.span(index) for index in own if reading.phrase_of[index] == number)
+        else:
+            yield reading.phrases[number]
+
+
+def _may_be_in(target: Statement, text: str) -> bool:
+    """A quick test that spares most texts from being read closely."""
+    if not target.stems:
+        return set(target.reading.words) <= set(words(text))
+    return bool(_stems_in(target, text))
+
+
+def _stems_in(target: Statement, text: str) -> set[str]:
+    found = map(target.stem_like, set(target.language.content(text.replace(BLANK, " "))))
+    return {stem for stem in found if stem}

@@ -1,59 +1,163 @@
-"""Forgetting a fact: it goes with its history, and is blanked wherever it was said."""
+"""Forgetting a fact: it goes with its history, and is blanked wherever it was stated."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from threadkeep.memory_store.audit import AUDIT, AUDIT_DETAILS
+from threadkeep.memory_store.checks import wording
 from threadkeep.memory_store.fact_changes import with_history
-from threadkeep.memory_store.records import Fact, Forgotten, Message, Note
-from threadkeep.memory_store.removal.blanking import blank, blanked
+from threadkeep.memory_store.records import Blanked, Fact, Forgotten, Message, Note
+from threadkeep.memory_store.removal.blanking import Blanker, blank_spans, without_item
+from threadkeep.memory_store.removal.sources import SAME_STATEMENT, Similarities, reworded_clauses
+from threadkeep.memory_store.removal.statements import Statement
 from threadkeep.memory_store.summaries import SUMMARY
+from threadkeep.memory_store.text.sentences import Span, all_clauses
 from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
+
+ExactWords = Mapping[str, Sequence[str]]
+"""By message key, substrings of that message."""
 
 
 def forget(
     records: UserRecords,
     fact_ids: Sequence[str],
     sentences: Sequence[str] = (),
-    requests: Mapping[str, Sequence[str]] | None = None,
+    requests: ExactWords | None = None,
     *,
     dry_run: bool = False,
 ) -> Forgotten:
-    """Remove the facts and their history, and blank every sentence that states them or one of `sentences`.
+    """Remove the facts and their history, and blank whatever states them or one of `sentences`.
 
-    `requests` has, by message key, the clauses that asked for this. They are blanked whatever their words.
+    A fact that lists one of `sentences` among other things loses that item. `requests` are words that the caller
+    asks to have blanked as they stand, whatever they say: the request to forget, and any that a model has cited.
+    A dry run gives the same result and changes nothing.
     """
     with records.lock:
-        facts = records.all(Fact)
-        gone = with_history(facts, fact_ids)
-        kept = [fact for fact in facts if fact not in gone]
-        statements = [*sentences, *(fact.text for fact in gone)]
-        keep = [fact.text for fact in kept]
+        facts, messages = records.all(Fact), records.all(Message)
+        gone = _with_earlier_versions(facts, fact_ids)
+        staying = {fact.id: fact for fact in facts}
+        for fact in gone:
+            del staying[fact.id]
+        kept = [_without_items(fact, sentences) for fact in staying.values()]
+        blanker = Blanker([*sentences, *(fact.text for fact in gone)], [fact.text for fact in kept])
+        similarities = partial(_similarities, records)
 
-        sources = {key for fact in gone for key in fact.sources}
-        messages = blanked(records.all(Message), statements, keep, sources, requests or {})
-        requoted = [
-            replace(fact, quote=quote) for fact in kept if (quote := blank(fact.quote, statements, keep)) != fact.quote
-        ]
-        if dry_run:
-            return Forgotten(tuple(gone), len(messages))
-        records.mark_for_scrub()
-        _forget_in_notes(records, {message.thread_id for message in messages}, statements, keep)
-        records.put([*messages, *requoted])
-        records.remove(gone)  # last, so that after a crash the same call can finish the job
-    log.info("user %r: forgot %s and blanked %d messages", records.user_id, [fact.id for fact in gone], len(messages))
-    return Forgotten(tuple(gone), len(messages))
+        known = _known_spans(messages, gone, requests or {}, blanker, similarities)
+        changed = _blanked(messages, known, blanker)
+        report = tuple(
+            Blanked(m.thread_id, m.id, m.text, changed[m.key].text) for m in messages if m.key in changed
+        )
+        if not dry_run:
+            requoted = (_requoted(fact, blanker, known) for fact in kept)
+            rewritten = [fact for fact in requoted if fact != staying[fact.id]]
+            waiting = [changed.get(m.key, m) for m in messages if m.extraction in ("pending", "failed")]
+            unread = [replace(m, extraction="skipped") for m in waiting if _may_restate(m, gone, similarities)]
+            records.mark_for_scrub()
+            _forget_in_notes(records, list(changed.values()), blanker)
+            records.put([*(changed | {message.key: message for message in unread}).values(), *rewritten])
+            records.remove(gone)  # last, so that after a crash the same call can finish the job
+            log.info("user %r: forgot %s and blanked %d messages", records.user_id, [f.id for f in gone], len(report))
+    return Forgotten(tuple(gone), len(report), report)
 
 
-def _forget_in_notes(records: UserRecords, threads: set[str], statements: Sequence[str], keep: Sequence[str]) -> None:
-    """A summary may say it in any words, so it goes whole; it is written again from the blanked messages."""
-    for note in records.all(Note, status=[SUMMARY, AUDIT]):
-        text = "\n".join(str(note.data.get(name, "")) for name in ("text", *AUDIT_DETAILS))
-        states_it = blank(text, statements, keep) != text
-        if note.topic == SUMMARY and (states_it or note.thread_id in threads):
+def _with_earlier_versions(facts: Sequence[Fact], fact_ids: Sequence[str]) -> list[Fact]:
+    """The facts, their history, and any replaced fact that says what a current one among them says."""
+    said = {wording(fact.text) for fact in facts if fact.id in fact_ids and not fact.replaced_at}
+    twins = [fact.id for fact in facts if fact.replaced_at and wording(fact.text) in said]
+    return with_history(facts, [*fact_ids, *twins])
+
+
+def _without_items(fact: Fact, sentences: Sequence[str]) -> Fact:
+    for sentence in sentences:
+        fact = replace(fact, text=without_item(fact.text, sentence) or fact.text)
+    return fact
+
+
+def _known_spans(
+    messages: Sequence[Message], gone: Sequence[Fact], exact: ExactWords, blanker: Blanker, similarities: Similarities
+) -> dict[str, list[Span]]:
+    """By message key, what goes although it does not have a fact's words: what was asked for, and reworded sources."""
+    by_key = {message.key: message for message in messages}
+    known = {
+        key: [span for words in exact[key] for span in _places_of(words, by_key[key].text)]
+        for key in exact.keys() & by_key.keys()
+    }
+    for fact in gone:
+        for source in (by_key[key] for key in fact.sources if key in by_key and by_key[key].role == "user"):
+            for clause in reworded_clauses(fact, source, similarities):
+                known.setdefault(source.key, []).extend(blanker.spans_in_source(clause, fact.text))
+    return known
+
+
+def _places_of(words: str, text: str) -> Iterator[Span]:
+    start = text.find(words) if words.strip() else -1
+    while start >= 0:
+        yield Span(start, words)
+        start = text.find(words, start + len(words))
+
+
+def _blanked(messages: Sequence[Message], known: Mapping[str, list[Span]], blanker: Blanker) -> dict[str, Message]:
+    """The messages that change, by key. The user's go first, since what remains of them tells what a reply echoes."""
+    changed: dict[str, Message] = {}
+    answered: dict[tuple[str, int], str] = {}
+    for message in sorted(messages, key=lambda message: message.role != "user"):
+        answers = answered.get((message.thread_id, message.position)) if message.role == "assistant" else None
+        spans = known.get(message.key, []) + blanker.spans(message.text, message.role, answers=answers)
+        if (text := blank_spans(message.text, spans)) == message.text:
+            continue
+        changed[message.key] = replace(message, text=text, blanked=True, error=None)
+        if message.role == "user":
+            answered[message.thread_id, message.position + 1] = text
+            if known.get(message.key):  # "Yes, since May" leaves the fact's words in the question before it
+                answered.setdefault((message.thread_id, message.position - 1), text)
+    return changed
+
+
+def _requoted(fact: Fact, blanker: Blanker, known: Mapping[str, list[Span]]) -> Fact:
+    """A fact that stays, with its quote blanked as its source is."""
+    if fact.quote == fact.text:
+        return fact
+    removed = (span.text for key in fact.sources for span in known.get(key, ()))
+    spans = [place for words in removed for place in _places_of(words.rstrip(".!"), fact.quote)]
+    return replace(fact, quote=blank_spans(fact.quote, spans + blanker.spans(fact.quote, "user")))
+
+
+def _may_restate(message: Message, gone: Sequence[Fact], similarities: Similarities) -> bool:
+    """Whether a message that no model has read yet may say one of the facts in other words, and so bring it back."""
+    for fact in gone:
+        statement = Statement(fact.text)
+        main_words = statement.details or set(statement.stems[-1:])
+        if main_words.isdisjoint(statement.language.content(message.text)):
+            continue
+        clauses = [c.text for c in all_clauses(message.text) if main_words & set(statement.language.content(c.text))]
+        if clauses and max(similarities(fact.text, clauses)) >= SAME_STATEMENT:
+            return True
+    return False
+
+
+def _forget_in_notes(records: UserRecords, changed: Sequence[Message], blanker: Blanker) -> None:
+    """A summary may say it in any words, so one that covers a blanked message goes whole, to be written again."""
+    first_changed: dict[str | None, int] = {}
+    for message in changed:
+        first_changed[message.thread_id] = min(message.position, first_changed.get(message.thread_id, message.position))
+    for note in records.all(Note, status=SUMMARY):
+        covers_it = note.thread_id in first_changed and first_changed[note.thread_id] < note.data.get("covers", 0)
+        if covers_it or blanker.spans(str(note.data.get("text", "")), "assistant"):
             records.remove([note])
-        elif states_it:
+    for note in records.all(Note, status=AUDIT):
+        # The arguments are JSON, in which a line break is a backslash and a letter.
+        details = {name: str(note.data.get(name, "")).replace("\\n", "\n") for name in AUDIT_DETAILS}
+        if any(blanker.spans(text, "assistant") for text in details.values()):
             records.put_unindexed([replace(note, data={k: v for k, v in note.data.items() if k not in AUDIT_DETAILS})])
+
+
+def _similarities(records: UserRecords, text: str, others: Sequence[str]) -> list[float]:
+    vectors = np.array(records.collection.embedder.embed_documents([text, *others]))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return [float(cosine) for cosine in vectors[1:] @ vectors[0]]

@@ -10,24 +10,24 @@ from threadkeep.memory_store.errors import ModelError
 from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.records import Fact, Forgotten, Message
 from threadkeep.memory_store.removal import forgetting
-from threadkeep.memory_store.removal.blanking import BLANK, states
+from threadkeep.memory_store.removal.blanking import BLANK, states, without_item
+from threadkeep.memory_store.removal.sources import SAME_STATEMENT
 from threadkeep.memory_store.search.queries import cosine_of
-from threadkeep.memory_store.text.languages import language_of, numbers, same_root, words
-from threadkeep.memory_store.text.sentences import all_clauses, is_question
+from threadkeep.memory_store.text.languages import language_of, same_root, words
+from threadkeep.memory_store.text.sentences import is_question, sentences
 from threadkeep.nodes.facts.forget_wording import Order, orders_in
 from threadkeep.nodes.facts.lines import lines_of
-from threadkeep.nodes.model.memory_call import Prompt, ask, numbered
+from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered
 
 log = logging.getLogger(__name__)
 
+SEARCHED_FACTS = 10
 SHORTLIST = 4
 SAME_TOPIC = 0.35
 """The least cosine between a request and a fact that it names in other words, as "my salary" names "I earn..."."""
-SAME_STATEMENT = 0.7
-"""The same for a request that spells a fact out: "that I have a dog" must not reach "I have a cat"."""
 MESSAGES_SEARCHED = 20
 
-PROMPT = Prompt(
+PROMPT = ItemPrompt(
     name="forget",
     instructions=(
         'A user made a request. For each numbered fact, answer "erase" if the request tells you to drop that very fact '
@@ -50,7 +50,7 @@ class ForgetRequest:
 
     fact_ids: tuple[str, ...] = ()
     sentences: tuple[str, ...] = ()
-    """Things that were said but never became facts."""
+    """Things that were said but never became facts, or that are one item of a fact's list."""
     wording: tuple[str, ...] = ()
     """The clauses that make the request. They are blanked too, if they name what is to go."""
 
@@ -68,7 +68,10 @@ def asks_to_forget(text: str) -> bool:
 def forget_request(
     message: Message, earlier: Sequence[Message], memory: LongTermMemory, llm: BaseChatModel
 ) -> ForgetRequest | None:
-    """What the message asks to have forgotten, or None if it asks no such thing. Only reads."""
+    """What the message asks to have forgotten, or None if it asks no such thing. Only reads.
+
+    This is the cautious way, safe with a small model: the words decide, and the model can only confirm.
+    """
     if not (orders := orders_in(message.text)):
         return None
     # After a colon an order may be the user's own, or part of a text to work on.
@@ -103,61 +106,82 @@ def carry_out(request: ForgetRequest, message: Message, memory: LongTermMemory) 
 
 def _itemised(order: Order, facts: Sequence[Fact]) -> list[Order]:
     parts = [part for part in order.parts if part.named]
-    return parts if len(parts) > 1 and not any(_mentions(fact.text, order) for fact in facts) else [order]
+    return parts if len(parts) > 1 and not any(order.shares_words_with(fact.text) for fact in facts) else [order]
 
 
 def _just_said(order: Order, message: Message, earlier: Sequence[Message], facts: Sequence[Fact]) -> ForgetRequest:
     """A bare "forget that" means what the user said last or, if they only asked, the one fact in the answer."""
-    if order.language.has(order.target, "all"):
+    if order.language.has(order.target, "all") or order.means_never_mind:
         return ForgetRequest()
     last = {earlier_one.role: earlier_one for earlier_one in earlier}
     learned = [fact for fact in facts if "user" in last and last["user"].key in fact.sources]
     if said := [s for s in _statements(message.text[: order.clause.start]) if not order.language.has(s, "telling")]:
         if learned and order.language.has(said[-1], "past"):  # "I was joking, forget that"
             return ForgetRequest()
-        return ForgetRequest(_ids([fact for fact in facts if states(said[-1], fact.text)]), (said[-1],))
+        return _unless_vital(order, [fact for fact in facts if states(said[-1], fact.text, "user")], said[-1:])
     if "user" not in last or orders_in(last["user"].text) or BLANK in last["user"].text:
         return ForgetRequest()
-    # After a question it may only mean "never mind".
-    lines = lines_of(last["user"].text)
-    if len(lines) > 1 and any(line.asks for line in lines) and not order.language.has(order.target, "telling"):
+    told, reply = last["user"].text, last["assistant"].text if "assistant" in last else ""
+    if not order.speaks_of_telling and _leaves_a_choice(told, reply):
         return ForgetRequest()
     if learned:
-        return ForgetRequest(_ids(learned))
-    if said := _statements(last["user"].text):
-        return ForgetRequest(sentences=tuple(said)) if len(said) == 1 else ForgetRequest()
-    reply = all_clauses(last["assistant"].text) if "assistant" in last else []
-    echoed = [fact for fact in facts if any(states(clause.text, fact.text) for clause in reply)]
-    asked_for_it = language_of(last["user"].text).is_personal(last["user"].text) and is_question(last["user"].text)
-    return ForgetRequest(_ids(echoed) if len(echoed) == 1 and asked_for_it else ())
+        return _unless_vital(order, learned)
+    if said := _statements(told):
+        repeated = [fact for fact in facts if states(told, fact.text, "user")]
+        return _unless_vital(order, repeated, said) if len(said) == 1 else ForgetRequest()
+    echoed = [fact for fact in facts if states(reply, fact.text)]
+    asked_for_it = language_of(told).is_personal(told) and is_question(told)
+    return _unless_vital(order, echoed) if len(echoed) == 1 and asked_for_it else ForgetRequest()
+
+
+def _leaves_a_choice(told: str, reply: str) -> bool:
+    """Whether "that" could be more than one thing: either of two sentences, or a question that is now waved away."""
+    lines = lines_of(told)
+    also_asked = len(lines) > 1 and any(line.asks for line in lines)
+    was_asked = any(is_question(sentence.text) for sentence in sentences(reply))
+    return also_asked or was_asked or len({line.sentence for line in lines}) > 1
+
+
+def _unless_vital(order: Order, facts: Sequence[Fact], said: Sequence[str] = ()) -> ForgetRequest:
+    """A pinned or safety fact goes only if the user names it, or says that they take back what they told."""
+    if any(fact.pinned or (fact.kind == "safety" and not order.speaks_of_telling) for fact in facts):
+        return ForgetRequest()
+    return ForgetRequest(_ids(facts), tuple(said))
 
 
 def _named(
     order: Order, facts: Sequence[Fact], message: Message, memory: LongTermMemory, llm: BaseChatModel | None
 ) -> ForgetRequest | None:
     """Look for the order's own words first, and only then for its meaning."""
-    matches = _narrowed(order, [fact for fact in facts if _mentions(fact.text, order)])
+    matches = _narrowed(order, [fact for fact in facts if order.names(fact.text)])
     if matches and (order.is_anchored or (order.of_memory and all(_is_whole(f.text, order) for f in matches))):
         several = len(matches) > 1 and not order.language.has(order.target, "all")
-        several = several and not any(_is_whole(fact.text, order) for fact in matches)
-        return ForgetRequest(() if several else _ids(matches))
+        if several and not any(_is_whole(fact.text, order) for fact in matches):
+            return ForgetRequest()
+        if order.statement and len(matches) == 1 and without_item(matches[0].text, order.statement):
+            return ForgetRequest(sentences=(order.statement,))
+        return ForgetRequest(_ids(matches))
     if llm and (chosen := _meant(order, matches, memory, llm)):
         # "Remove my cat from this photo" says more than the fact does, so it may be about something else.
-        is_sure = order.is_anchored or _mentions(chosen[0].text, order)
+        is_sure = order.is_anchored or order.names(chosen[0].text)
         return ForgetRequest(_ids(chosen) if is_sure else ())
     if not order.is_anchored:
         return None
-    if past := _narrowed(order, [fact for fact in memory.history() if _mentions(fact.text, order)]):
+    if past := _narrowed(order, [fact for fact in memory.history() if order.names(fact.text)]):
         return ForgetRequest(_ids(past))
     found = memory.search_messages(order.target, MESSAGES_SEARCHED)
     said = (s for m in found if m.role == "user" and m.key != message.key for s in _statements(m.text))
-    return ForgetRequest(sentences=tuple(dict.fromkeys(sentence for sentence in said if _mentions(sentence, order))))
+    named = tuple(dict.fromkeys(sentence for sentence in said if order.names(sentence)))
+    if named and order.statement and any(without_item(sentence, order.statement) for sentence in named):
+        return ForgetRequest(sentences=(order.statement,))
+    is_clear = len(named) == 1 or order.statement or order.speaks_of_telling or order.language.has(order.target, "all")
+    return ForgetRequest(sentences=named if is_clear else ())
 
 
 def _meant(order: Order, matches: Sequence[Fact], memory: LongTermMemory, llm: BaseChatModel) -> list[Fact]:
     """The one fact that both the model and the embedder take the order to mean."""
-    near = sorted(memory.query(order.target, SHORTLIST), key=cosine_of, reverse=True)
-    shortlist = list(matches) or [fact for fact in near if _could_be(fact, order)]
+    near = sorted(memory.query(order.target, SEARCHED_FACTS), key=cosine_of, reverse=True)
+    shortlist = list(matches) or [fact for fact in near if _could_be(fact, order)][:SHORTLIST]
     if not shortlist or len(matches) > 1:
         return []
     question = f"Request: {' '.join(order.clause.text.split())}\n{numbered(fact.text for fact in shortlist)}"
@@ -171,20 +195,8 @@ def _meant(order: Order, matches: Sequence[Fact], memory: LongTermMemory, llm: B
 
 
 def _could_be(fact: Fact, order: Order) -> bool:
-    """An order that gives a number or a name means no fact that lacks it."""
-    language = order.language
-    names = set() if language.capitalises_nouns else language.names(order.clause.text)
-    is_topic = language.has(order.target, "my", "telling") or language.begins(order.target, "asks")
-    return (
-        (fact.score or 0) >= (SAME_TOPIC if is_topic else SAME_STATEMENT)
-        and numbers(order.target) <= numbers(fact.text)
-        and names <= set(language.content(fact.text))
-    )
-
-
-def _mentions(text: str, order: Order) -> bool:
-    stems = order.language.content(text)
-    return all(any(same_root(named, stem) for stem in stems) for named in order.named)
+    """Whether the fact is near enough in meaning to be put to the model, and its words do not rule it out."""
+    return cosine_of(fact) >= (SAME_STATEMENT if order.statement else SAME_TOPIC) and not order.rules_out(fact.text)
 
 
 def _is_whole(text: str, order: Order) -> bool:
