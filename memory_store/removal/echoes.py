@@ -30,9 +30,9 @@ def echoes(statement: Statement, reply: Reading, still_said: Collection[str]) ->
         if not shared or (len(shared) == 1 and _only_describes(reply, min(shared))):
             continue
         stems = set(shared.values())
-        if confirms and _names_what_went(statement, reply, shared):
-            yield list(shared)
-        elif not stems <= set(still_said) and _repeats(statement, reply, shared):
+        if (confirms and _names_what_went(statement, reply, shared)) or (
+            not stems <= set(still_said) and _repeats(statement, reply, shared)
+        ):
             yield list(shared)
 
 

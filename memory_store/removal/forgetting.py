@@ -50,9 +50,7 @@ def forget(
 
         known = _known_spans(messages, gone, requests or {}, blanker, similarities)
         changed = _blanked(messages, known, blanker)
-        report = tuple(
-            Blanked(m.thread_id, m.id, m.text, changed[m.key].text) for m in messages if m.key in changed
-        )
+        report = tuple(Blanked(m.thread_id, m.id, m.text, changed[m.key].text) for m in messages if m.key in changed)
         if not dry_run:
             requoted = (_requoted(fact, blanker, known) for fact in kept)
             rewritten = [fact for fact in requoted if fact != staying[fact.id]]

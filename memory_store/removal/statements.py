@@ -192,7 +192,11 @@ class Statement:
             return match.whole
         if self.subject is None or (self.subject == "user" and not self.language.keeps_pronouns):
             if len(run) == 1:
-                return fills_its_phrase and is_same_form and self._is_linked_alike(sentence, [*sentence.lead(first), first + 1])
+                return (
+                    fills_its_phrase
+                    and is_same_form
+                    and self._is_linked_alike(sentence, [*sentence.lead(first), first + 1])
+                )
             # Where the pronoun is dropped, the verb's ending tells who is meant.
             follows_no_one = sentence.lead(first) and not sentence.among(sentence.before(first), "my", "your", "others")
             return bool(opens_its_phrase or follows_no_one) and (is_same_form or speaker == "assistant")

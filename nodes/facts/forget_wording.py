@@ -5,7 +5,15 @@ from functools import cached_property
 
 from threadkeep.memory_store.removal.reading import Reading
 from threadkeep.memory_store.removal.statements import Statement
-from threadkeep.memory_store.text.languages import Language, Words, known_languages, language_of, numbers, same_root, words
+from threadkeep.memory_store.text.languages import (
+    Language,
+    Words,
+    known_languages,
+    language_of,
+    numbers,
+    same_root,
+    words,
+)
 from threadkeep.memory_store.text.sentences import Span, clauses, phrases, quoted_places, sentences
 
 _LONGEST_ORDER = 500
@@ -132,7 +140,10 @@ class Order:
         opening = tuple(said.stems.values())[: len(self.named)]
         is_denied = said.among(range(len(said.words)), "negation")
         same_polarity = bool(is_denied) == self.language.has(self.target, "negation")
-        same_lead = said.words[: min(said.stems)] == Statement(self.statement or "", self.language).reading.words[: min(said.stems)]
+        same_lead = (
+            said.words[: min(said.stems)]
+            == Statement(self.statement or "", self.language).reading.words[: min(said.stems)]
+        )
         return len(self.named) == 1 and opening == self.named and same_polarity and same_lead
 
 

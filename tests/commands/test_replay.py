@@ -17,7 +17,6 @@ from threadkeep.evals.replay.play import outcomes_of, summary
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.records import Candidate
 
-
 # Every fact that the starter suite's users state, read off its messages. Any other clause is answered "no fact".
 STATED = """
 I'm vegetarian | My name is Lena | I'm a nurse | I have two kids | I don't drink alcohol | I'm colour-blind | I keep bees

@@ -173,7 +173,32 @@ def test_blanking_removes_the_fact_keeps_the_rest_and_is_final(parts):
     assert blank(blanked, *arguments) == blanked
 
 
-ANY_TEXT = st.lists(st.sampled_from([*"I you your my not and , . ? ' live Oslo 5 [forgotten] 我 ½ ﬁ".split(), "\n"]))
+ANY_TEXT = st.lists(
+    st.sampled_from(
+        [
+            *[
+                "I",
+                "you",
+                "your",
+                "my",
+                "not",
+                "and",
+                ",",
+                ".",
+                "?",
+                "'",
+                "live",
+                "Oslo",
+                "5",
+                "[forgotten]",
+                "我",
+                "½",
+                "ﬁ",
+            ],
+            "\n",
+        ]
+    )
+)
 
 
 @settings(max_examples=300)

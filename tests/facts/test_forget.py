@@ -132,7 +132,9 @@ def test_every_trace_goes_and_other_sources_stay(user):
     user.store("I keep hens")
     user.add_messages([HumanMessage("Budget?"), AIMessage("You earn 61000. Eggs help.")], "other")
     llm = knowing(forgets={"salary": "I earn"})
-    tell(user, "I keep hens and I earn 61,000 a year.", "Up from 58,000 a year! Nice hens.", "Forget my salary.", llm=llm)
+    tell(
+        user, "I keep hens and I earn 61,000 a year.", "Up from 58,000 a year! Nice hens.", "Forget my salary.", llm=llm
+    )
     assert [message.text for message in user.messages()] == [
         "Budget?",
         "[forgotten] Eggs help.",
