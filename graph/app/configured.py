@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # each takes a second or more to import, and listing facts ne
     from langgraph.graph.state import CompiledStateGraph
 
 STARTER_TIMEOUT = 1_800
-"""Its first word may have to wait for a download."""
+"""Seconds. The starter model's first reply may have to wait for its download."""
 
 
 def store_options(settings: Settings) -> dict[str, Any]:

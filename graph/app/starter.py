@@ -46,6 +46,7 @@ class StarterModel(BaseChatModel):
 
     @property
     def notice(self) -> str:
+        """What to tell the user before the first reply."""
         download = "" if self.is_downloaded else f" a {DOWNLOAD_GB} GB download and"
         size = f" It takes{download} about {MEMORY_GB:g} GB of memory." if self.model_name == STARTER else ""
         return f"Using {self.model_name}, a slow, English-only starter model.{size} {BETTER_MODEL}"
@@ -90,7 +91,8 @@ class StarterModel(BaseChatModel):
             token, cache = _next_token(model, unread, cache, self.temperature)
             if token == tokenizer.eos_token_id:
                 break
-            written += (unread := [token])
+            written.append(token)
+            unread = [token]
             # One character may take several tokens.
             if not (text := tokenizer.decode(written, skip_special_tokens=True)).endswith("\ufffd"):
                 yield ChatGenerationChunk(message=AIMessageChunk(content=text[len(shown) :]))

@@ -82,10 +82,10 @@ class Documents:
 
     def _known(self) -> dict[str, str | None]:
         """Each file's digest, or None if a crash left it incomplete."""
-        points = self._collection.scan(of_anyone(record="document"), with_payload=["metadata"])
-        chunks = Counter(
-            (m["parent"], m["digest"], m["chunks"]) for p in points if (m := (p.payload or {})["metadata"])
-        )
+        chunks: Counter[tuple[str, str, int]] = Counter()
+        for point in self._collection.scan(of_anyone(record="document"), with_payload=["metadata"]):
+            about = (point.payload or {})["metadata"]
+            chunks[about["parent"], about["digest"], about["chunks"]] += 1
         return {file: digest if found == wanted else None for (file, digest, wanted), found in chunks.items()}
 
     def _put(self, file: Path, source: str, text: str, digest: str) -> bool:
@@ -122,6 +122,7 @@ class _Retriever(BaseRetriever):
             models.QueryRequest(query=dense, limit=limit, score_threshold=MIN_SIMILARITY, with_payload=True),
             models.QueryRequest(query=words, using=KEYWORDS, limit=limit, with_payload=True),
         )
+        # Each ranking adds up to 1 to a chunk's score, scaled from its floor to its best hit.
         scores: dict[str, float] = {}
         for ranking, floor in zip(rankings, (MIN_SIMILARITY - 0.01, 0.0), strict=True):
             for point in ranking:

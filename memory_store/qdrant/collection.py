@@ -12,7 +12,6 @@ from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.qdrant.connection import AccessDeniedError, is_server, talking_to
 from threadkeep.memory_store.qdrant.edge import EdgeClient
 
-FORMAT = 1
 DENSE, KEYWORDS = "", "keywords"
 PAGE = 256
 MAX_REQUEST_BYTES = 8_000_000

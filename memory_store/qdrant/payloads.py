@@ -32,7 +32,7 @@ def key_of(record: Record) -> str:
 
 
 def point_id(user_id: str, kind: type[Record], key: str) -> str:
-    """The user is part of the id, so another user's key leads nowhere."""
+    """The user is part of the id, so one user's key can never fetch another's record."""
     return derived_id(user_id, NAMES[kind], key)
 
 

@@ -60,7 +60,7 @@ def _parts(user_id: str, record: Fact | Message) -> Iterator[tuple[str, str, Pay
     own_id, payload = point_id(user_id, type(record), key_of(record)), to_payload(user_id, record)
     metadata = payload["metadata"]
     if isinstance(record, Fact):
-        metadata["role"] = "user"  # so that a search of the user's words also finds it, as a key to its sources
+        metadata["role"] = "user"  # a search of the user's messages then finds the fact, which leads to its sources
         yield own_id, record.text, payload
         return
     metadata["speaker"] = speaker_key(record.name)

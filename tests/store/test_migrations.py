@@ -237,6 +237,15 @@ def test_an_export_goes_through_the_steps_that_it_has_not_had(monkeypatch):
     assert given == EXPORT
 
 
+def test_importing_an_old_export_upgrades_it(embeddings, monkeypatch):
+    release(monkeypatch, {2: Migration(lambda kind, old: {"mentions": old["mentions"] + 10} if kind == "fact" else {})})
+    ana = Memory.open(QdrantClient(":memory:"), embeddings=embeddings).user("ana")
+    ana.import_from(FIXTURES / "format-1.json")
+    assert {fact.text: fact.mentions for fact in ana.facts()} == {
+        row["text"]: row["mentions"] + 10 for row in EXPORT["facts"]
+    }
+
+
 @pytest.mark.parametrize("found", [0, 4, 10**50, True, "1", None, [1], 2])
 def test_an_export_that_cannot_be_upgraded_is_refused(found, monkeypatch):
     release(monkeypatch)  # the rows lack what format 2 should have
