@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -184,6 +185,8 @@ def providers(monkeypatch):
         if name.startswith(("ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")):
             monkeypatch.delenv(name)
     monkeypatch.setattr(quirks, "_learned", {})  # a port may be given out twice
+    # Each new client would read the certificate bundle, which is slow, and the stand-in speaks plain HTTP.
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *_, **__: None)
     with Providers() as server:
         for name in ("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST"):
             monkeypatch.setenv(name, server.url)
