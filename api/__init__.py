@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from threadkeep.graph.build import build_graph as build_graph
+    from threadkeep.graph.build import memory_nodes as memory_nodes
     from threadkeep.graph.identity import Context as Context
     from threadkeep.graph.memory_tools import memory_tools as memory_tools
-    from threadkeep.graph.ready_nodes import memory_nodes as memory_nodes
     from threadkeep.graph.state import MemoryState as MemoryState
     from threadkeep.memory_store.errors import ThreadkeepError as ThreadkeepError
     from threadkeep.memory_store.long_term import LongTermMemory as LongTermMemory
@@ -43,7 +43,7 @@ _HOMES = {
     "Turn": "nodes.turn",
     "build_graph": "graph.build",
     "guard_tool": "nodes.tool_calls.policy",
-    "memory_nodes": "graph.ready_nodes",
+    "memory_nodes": "graph.build",
     "memory_tools": "graph.memory_tools",
 }
 __all__ = list(_HOMES)

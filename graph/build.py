@@ -1,9 +1,11 @@
 """recall → assemble_prompt → llm → extract_facts → dedupe_store, with a loop through tools if there are any."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
@@ -12,14 +14,15 @@ from langgraph.types import Checkpointer
 
 from threadkeep.graph.compiled import MemoryGraph
 from threadkeep.graph.identity import Context
-from threadkeep.graph.options import MemoryOptions, make_pipeline
-from threadkeep.graph.responder import AllowTools, Responder
+from threadkeep.graph.options import MemoryOptions, set_up
+from threadkeep.graph.savers import with_async
 from threadkeep.graph.state import Input, MemoryState, Output
 from threadkeep.graph.steps import Node, Steps
-from threadkeep.graph.threads import clear_on_erase, with_async
+from threadkeep.graph.threads import clear_on_erase
 from threadkeep.memory_store.memory import Memory
 from threadkeep.nodes.assemble_prompt import DEFAULT_INSTRUCTIONS
 from threadkeep.nodes.model.structured import ResponseFormat
+from threadkeep.nodes.run import AllowTools
 from threadkeep.nodes.tool_calls.round import by_name
 
 
@@ -36,10 +39,17 @@ def build_graph(
     **options: Unpack[MemoryOptions],
 ) -> CompiledStateGraph[Any, Any, Any, Any]:
     """An agent that remembers its users. Run it with a thread id in the config and a user id in the context."""
-    pipeline = make_pipeline(llm, memory, options)
-    form = ResponseFormat(response_format) if response_format else None
-    responder = Responder(pipeline, llm, models or {}, system_prompt, by_name(tools or []), allowed_tools, form)
-    steps = Steps(pipeline, responder)
+    setup = set_up(
+        llm,
+        memory,
+        options,
+        instructions=system_prompt,
+        tools=by_name(tools or []),
+        allow_tools=allowed_tools,
+        models=models or {},
+        response_format=ResponseFormat(response_format) if response_format else None,
+    )
+    steps = Steps(setup)
 
     graph = StateGraph(MemoryState, Context, input_schema=Input, output_schema=Output)
     for step in (steps.recall, steps.assemble_prompt, steps.llm, steps.extract_facts, steps.dedupe_store):
@@ -59,4 +69,24 @@ def build_graph(
     if isinstance(checkpointer, BaseCheckpointSaver):
         checkpointer = with_async(checkpointer)
         clear_on_erase(memory, checkpointer)
-    return MemoryGraph.around(graph.compile(checkpointer, name="threadkeep"), steps)
+    return MemoryGraph.around(graph.compile(checkpointer, name="threadkeep"), setup)
+
+
+@dataclass(frozen=True)
+class MemoryNodes:
+    recall: Runnable[Any, Any]
+    assemble_prompt: Runnable[Any, Any]
+    llm: Runnable[Any, Any]
+    """Yours may stand in for it: send `state["prompt"].messages`, and add the reply to `messages`."""
+    extract_facts: Runnable[Any, Any]
+    dedupe_store: Runnable[Any, Any]
+
+
+def memory_nodes(
+    llm: BaseChatModel, memory: Memory, *, system_prompt: str = DEFAULT_INSTRUCTIONS, **options: Unpack[MemoryOptions]
+) -> MemoryNodes:
+    """Nodes for a graph whose state extends `MemoryState`, to be run in this order. They never rewrite its messages."""
+    steps = Steps(set_up(llm, memory, options, instructions=system_prompt))
+    return MemoryNodes(
+        *map(Node, (steps.recall, steps.assemble_prompt, steps.llm, steps.extract_facts, steps.dedupe_store))
+    )

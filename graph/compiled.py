@@ -1,86 +1,93 @@
-"""An ordinary compiled graph, plus what no node can do: refuse a run, or guard its thread, before it starts."""
+"""An ordinary compiled graph, plus what no node can do: refuse a run, or lock its thread, before it starts."""
 
 import threading
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, closing
 from typing import Any, cast
 
-from langchain_core.messages import AnyMessage, convert_to_messages
+from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph._internal._config import ensure_config
-from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
 
-from threadkeep.graph.identity import check_owner, thread_id_of, user_tag
-from threadkeep.graph.steps import IS_ROOT, STOP, Steps, in_a_thread
-from threadkeep.graph.threads import USER_TAG, Occupancy, Saver, latest, owner_in
+from threadkeep.graph.identity import check_owner, read_request, thread_id_of
+from threadkeep.graph.internals import checkpointer_in, config_of_run, parts_of, pauses_in
+from threadkeep.graph.steps import IS_ROOT, STOP, in_a_thread
+from threadkeep.graph.thread_lock import ThreadLock
+from threadkeep.graph.threads import USER_TAG, latest, owner_in
 from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.messages import as_messages
+from threadkeep.nodes.assemble_prompt import check_that_it_fits
+from threadkeep.nodes.marks import user_tag
 from threadkeep.nodes.prompt.window import cleaned
+from threadkeep.nodes.run import Run, Setup
+from threadkeep.nodes.tool_calls.approval import check_answer
 
 
 class MemoryGraph(CompiledStateGraph[Any, Any, Any, Any]):
-    def __init__(self, *, steps: Steps, **parts: Any) -> None:
+    def __init__(self, *, setup: Setup, **parts: Any) -> None:
         super().__init__(**parts)
-        self.steps = steps
+        self.setup = setup
 
     @classmethod
-    def around(cls, graph: CompiledStateGraph[Any, Any, Any, Any], steps: Steps) -> "MemoryGraph":
-        parts = {name: part for name, part in vars(graph).items() if name != "__orig_class__"}
-        return cls(steps=steps, **parts | {"stream_channels": graph.output_channels})
+    def around(cls, graph: CompiledStateGraph[Any, Any, Any, Any], setup: Setup) -> "MemoryGraph":
+        return cls(setup=setup, **parts_of(graph) | {"stream_channels": graph.output_channels})
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
-        entry = _Entry(self, input, config, options)
-        if entry.hold:
-            entry.hold.take()
+        call = _Call(self, input, config, options)
+        if call.lock:
+            call.lock.take()
         try:
-            entry.admit(entry.saver.get_tuple(latest(entry.thread_id)) if entry.saver else None)
-            with closing(cast(Any, super().stream(entry.input, entry.config, **entry.options))) as chunks:
+            call.admit(call.saver.get_tuple(latest(call.thread_id)) if call.saver else None)
+            with closing(cast(Any, super().stream(call.input, call.config, **call.options))) as chunks:
                 try:
                     for chunk in chunks:  # noqa: UP028 - `yield from` would close the stream before the model is stopped
                         yield chunk
                 finally:
-                    entry.stop.set()
+                    call.stop.set()
         finally:
-            if entry.hold:
-                entry.hold.release()
+            if call.lock:
+                call.lock.release()
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
-        entry = _Entry(self, input, config, options)
-        if entry.hold:
-            await entry.hold.atake()
+        call = _Call(self, input, config, options)
+        if call.lock:
+            await call.lock.atake()
         try:
-            saved = await entry.saver.aget_tuple(latest(entry.thread_id)) if entry.saver else None
-            await in_a_thread(entry.admit, saved)
-            async with aclosing(cast(Any, super().astream(entry.input, entry.config, **entry.options))) as chunks:
+            saved = await call.saver.aget_tuple(latest(call.thread_id)) if call.saver else None
+            await in_a_thread(call.admit, saved)
+            async with aclosing(cast(Any, super().astream(call.input, call.config, **call.options))) as chunks:
                 try:
                     async for chunk in chunks:
                         yield chunk
                 finally:
-                    entry.stop.set()
+                    call.stop.set()
         finally:
-            if entry.hold and entry.hold.erased:
-                await in_a_thread(entry.hold.release)
-            elif entry.hold:
-                entry.hold.release()
+            if call.lock:
+                call.lock.stop_taking_cleanups()
+                if call.lock.cleanups:  # they block
+                    await in_a_thread(call.lock.release)
+                else:
+                    call.lock.release()
 
 
-class _Entry:
-    """One call's way in. Nested in another graph, all of this is that graph's business."""
+class _Call:
+    """The arguments of one call of the graph, checked and completed. Inside another graph, checking is left to that."""
 
     def __init__(self, graph: MemoryGraph, input: Any, config: RunnableConfig | None, options: dict[str, Any]) -> None:
-        self.steps, self.input, self.config, self.options = graph.steps, input, config, options
-        self._merged = ensure_config(graph.config, config)
-        settings = self._merged.get("configurable", {})
+        self.setup, self.input, self.config, self.options = graph.setup, input, config, options
+        self._full_config = config_of_run(graph, config)
+        settings = self._full_config.get("configurable", {})
         self.is_root = not settings.get("checkpoint_ns")
         self.stop: threading.Event = (self.is_root and settings.get(STOP)) or threading.Event()
-        saver = settings.get("__pregel_checkpointer", graph.checkpointer)
-        self.saver: Saver | None = saver if self.is_root and isinstance(saver, BaseCheckpointSaver) else None
-        self.hold: Occupancy | None = None
+        self.saver = checkpointer_in(self._full_config, graph.checkpointer) if self.is_root else None
+        self.lock: ThreadLock | None = None
         if self.saver:
             if settings.get("thread_id") is None:
                 raise InvalidInputError('A thread id is needed: pass the config {"configurable": {"thread_id": "a"}}.')
-            self.thread_id = thread_id_of(self._merged, [])
-            self.hold = Occupancy(self.saver, self.thread_id, user_id="")
+            self.thread_id = thread_id_of(self._full_config, [])
+            self.lock = ThreadLock(self.saver, self.thread_id)
 
     def admit(self, saved: CheckpointTuple | None) -> None:
         """Raises before anything is written, so a refused run leaves no trace in the thread."""
@@ -89,14 +96,16 @@ class _Entry:
         self.config = cast(RunnableConfig, config | {"configurable": {**config.get("configurable", {}), **ours}})
         if not self.is_root:
             return
-        request = self.steps.read_request(self.options.get("context"), self._merged, owner_in(saved))
+        request = read_request(self.options.get("context"), self._full_config, owner_in(saved))
         check_owner(request.user_id, owner_in(saved), [])
+        if isinstance(self.input, Command):
+            check_answer(self.input.resume, pauses_in(saved))
         if isinstance(self.input, Mapping) and (given := self.input.get("messages")) is not None:
-            listed = cast(list[AnyMessage], convert_to_messages(given if isinstance(given, list) else [given]))
-            self.steps.responder.check_input(request, listed)
-            self.input = {**self.input, "messages": [cleaned(message) for message in listed]}
-        if self.hold:
-            self.hold.user_id = request.user_id
+            messages = cast(list[AnyMessage], as_messages(given if isinstance(given, list) else [given]))
+            check_that_it_fits(Run(self.setup, request, "", self.setup.model_named(request.model)), messages)
+            self.input = {**self.input, "messages": [cleaned(message) for message in messages]}
+        if self.lock:
+            self.lock.user_id = request.user_id
             self.config["metadata"] = {**config.get("metadata", {}), USER_TAG: user_tag(request.user_id)}
             if not self.options.get("durability") and self.options.get("checkpoint_during") is None:
                 # One checkpoint a turn keeps threads small. But a resumed run can be resumed again after a crash,

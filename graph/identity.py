@@ -1,7 +1,6 @@
 """Who a run is for, and what they asked of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, get_args
 
@@ -13,10 +12,13 @@ from typing_extensions import TypedDict
 from threadkeep.memory_store.checks import checked_id, checked_metadata, checked_time
 from threadkeep.memory_store.errors import InvalidInputError, NotOwnerError
 from threadkeep.memory_store.qdrant.payloads import derived_id
-from threadkeep.nodes.prompt.window import mark_of
+from threadkeep.nodes.marks import UNNAMED, mark_of
+from threadkeep.nodes.marks import user_tag as user_tag
+from threadkeep.nodes.run import Request
 from threadkeep.nodes.turn import MemoryMode
 
-UNNAMED = "unnamed-"
+DEFAULT_USER = "__threadkeep_default_user"
+"""In a run's config, under `langgraph dev` only: the user of a run that names none."""
 
 
 class Context(TypedDict, total=False):
@@ -29,27 +31,14 @@ class Context(TypedDict, total=False):
     memory_metadata: dict[str, Any]
     model: str
     temperature: float
+    top_p: float
     max_tokens: int
     response_format: dict[str, Any]
     allowed_tools: list[str]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    user_id: str
-    now: datetime
-    mode: MemoryMode = "full"
-    incognito: bool = False
-    metadata: Mapping[str, Any] = field(default_factory=dict)
-    model: str | None = None
-    temperature: float | None = None
-    max_tokens: int | None = None
-    response_format: Any = None
-    allowed_tools: Sequence[str] | None = None
-
-
-def read_request(context: object, config: RunnableConfig, default_user: str | None = None) -> Request:
-    """`context` is None, a dict or a host's own object."""
+def read_request(context: object, config: RunnableConfig, owner: str | None = None) -> Request:
+    """`context` is None, a dict or a host's own object. `owner` is the user whose thread it is, if it has one."""
 
     def read(name: str, *types: type) -> Any:
         value = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
@@ -57,7 +46,9 @@ def read_request(context: object, config: RunnableConfig, default_user: str | No
             raise InvalidInputError(f"The context's {name} must be a {types[0].__name__}, not {value!r}.")
         return value
 
-    named = (authenticated_user(config), read("user_id"), default_user)
+    # Studio does not keep a thread's context from one run to the next.
+    default = config.get("configurable", {}).get(DEFAULT_USER)
+    named = (authenticated_user(config), read("user_id"), default and (owner or default))
     user_id = next((name for name in named if name is not None), None)
     if user_id is None or user_id == "":
         raise InvalidInputError('A user id is needed: graph.invoke(input, config, context={"user_id": "alice"}).')
@@ -65,6 +56,8 @@ def read_request(context: object, config: RunnableConfig, default_user: str | No
         raise InvalidInputError(f"memory_mode must be one of {', '.join(get_args(MemoryMode))}, not {mode!r}.")
     if (max_tokens := read("max_tokens", int)) is not None and max_tokens < 1:
         raise InvalidInputError(f"max_tokens must be at least 1, not {max_tokens}.")
+    if (top_p := read("top_p", float, int)) is not None and not 0 < top_p <= 1:
+        raise InvalidInputError(f"top_p must be above 0 and at most 1, not {top_p}.")
     return Request(
         user_id=checked_id(user_id, "user id"),
         now=checked_time(read("now") or None),
@@ -73,6 +66,7 @@ def read_request(context: object, config: RunnableConfig, default_user: str | No
         metadata=checked_metadata(read("memory_metadata")),
         model=read("model"),
         temperature=read("temperature", float, int),
+        top_p=top_p,
         max_tokens=max_tokens,
         response_format=read("response_format") or None,
         allowed_tools=read("allowed_tools", list, tuple, set, frozenset),
@@ -85,11 +79,6 @@ def authenticated_user(config: RunnableConfig) -> str | None:
     if isinstance(user, StudioUser):
         return None
     return (user.get("identity") if isinstance(user, dict) else getattr(user, "identity", None)) or None
-
-
-def user_tag(user_id: str) -> str:
-    """Stands for the user in places that erasure may not reach."""
-    return derived_id(user_id)[:18]
 
 
 def check_owner(user_id: str, owner: str | None, messages: Sequence[AnyMessage]) -> None:

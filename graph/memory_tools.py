@@ -7,14 +7,19 @@ from langgraph.config import get_config
 from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import get_runtime
 
-from threadkeep.graph.identity import Request, read_request
-from threadkeep.graph.steps import RUN
+from threadkeep.graph.identity import read_request, thread_id_of
+from threadkeep.memory_store.facts import add_source
+from threadkeep.memory_store.long_term import records_of
 from threadkeep.memory_store.memory import Memory
+from threadkeep.memory_store.messages import text_of
+from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.short_term import last_user_message
-from threadkeep.memory_store.text.languages import language_of, numbers, same_root
-from threadkeep.nodes.assemble_prompt import quoted
+from threadkeep.nodes.facts.grounding import is_stated
+from threadkeep.nodes.prompt.quoting import quoted
 from threadkeep.nodes.report import fact_entry
+from threadkeep.nodes.run import Request
 from threadkeep.nodes.tool_calls.policy import guard_tool
+from threadkeep.nodes.tools import RUN
 
 RESULTS = 5
 
@@ -38,10 +43,11 @@ def memory_tools(memory: Memory) -> list[BaseTool]:
         request, said = _request(), last_user_message(runtime.state["messages"])
         if request.incognito:
             raise ToolException("Nothing is stored in an incognito run.")
-        if not said or not _is_in_their_words(fact, str(said.text)):
+        if not said or not is_stated(fact, text_of(said)):
             raise ToolException("Not stored: the user's message does not say this. Use their own words.")
-        thread_id = get_config()["configurable"].get("thread_id")
-        fact_id = memory.user(request.user_id).store(fact, request.metadata, thread_id=thread_id, at=request.now)
+        user, thread_id = memory.user(request.user_id), thread_id_of(get_config(), runtime.state["messages"])
+        fact_id = user.store(fact, request.metadata, thread_id=thread_id, at=request.now)
+        add_source(records_of(user), fact_id, message_key(thread_id, said.id or ""))
         return f"Stored as fact {fact_id}."
 
     def forget(fact_id: str) -> str:
@@ -68,13 +74,3 @@ def memory_tools(memory: Memory) -> list[BaseTool]:
 def _request() -> Request:
     """From our own graph, which knows it even after a pause; in any other, from the run's context."""
     return run.request if (run := RUN.get(None)) else read_request(get_runtime().context, get_config())
-
-
-def _is_in_their_words(fact: str, message: str) -> bool:
-    """So that a document or a tool's output cannot talk the model into remembering something."""
-    language = language_of(message)
-    said = language.content(message)
-    claimed = [stem for stem in language.content(fact) if stem != "user"]
-    return (
-        bool(claimed) and numbers(fact) <= numbers(message) and all(any(same_root(a, b) for b in said) for a in claimed)
-    )

@@ -1,21 +1,21 @@
-"""The options that `build_graph`, `memory_nodes` and `MemoryMiddleware` share."""
+"""The options that `build_graph`, `memory_nodes` and `MemoryMiddleware` share, and their defaults."""
 
-from typing import TypedDict
+from functools import partial
+from typing import Any, TypedDict
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import Runnable
 
-from threadkeep.graph.learner import Learner
-from threadkeep.graph.pipeline import Pipeline
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.memory import Memory
 from threadkeep.nodes.assemble_prompt import assemble_prompt
-from threadkeep.nodes.dedupe_store import dedupe
+from threadkeep.nodes.dedupe_store import decide_on_queued, dedupe
 from threadkeep.nodes.extract_facts import extract_facts
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.recall import recall
 from threadkeep.nodes.report import Prices
+from threadkeep.nodes.run import Setup
 from threadkeep.nodes.turn import Assemble, Dedupe, Extract, Recall
 
 
@@ -40,22 +40,24 @@ def check_options(memory: Memory, options: MemoryOptions) -> None:
         raise InvalidInputError(f"memory must come from Memory.open(...), not be a {type(memory).__name__}.")
 
 
-def make_pipeline(llm: BaseChatModel, memory: Memory, options: MemoryOptions) -> Pipeline:
+def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: Any) -> Setup:
+    """Fill in the defaults, and have the memory's queue worked off with this setup. `more` are `Setup`'s own fields."""
     check_options(memory, options)
     if not isinstance(llm, Runnable):
         raise InvalidInputError(f"llm must be a LangChain chat model, not a {type(llm).__name__}.")
-    learner = Learner(
-        memory,
-        llm=options.get("memory_llm") or llm,
-        extract=options.get("extract") or extract_facts,
-        dedupe=options.get("dedupe") or dedupe,
+    setup = Setup(
+        memory=memory,
+        llm=llm,
+        memory_llm=options.get("memory_llm") or llm,
         limits=options.get("limits") or Limits(),
         prices=options.get("prices") or {},
-    )
-    return Pipeline(
-        learner,
+        background=options.get("background", False),
+        knowledge=options.get("knowledge"),
         recall=options.get("recall") or recall,
         assemble=options.get("assemble") or assemble_prompt,
-        knowledge=options.get("knowledge"),
-        background=options.get("background", False),
+        extract=options.get("extract") or extract_facts,
+        dedupe=options.get("dedupe") or dedupe,
+        **more,
     )
+    memory._extract_with(partial(decide_on_queued, setup), background=setup.background)
+    return setup

@@ -8,8 +8,8 @@ from langgraph.channels import UntrackedValue
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
-from threadkeep.graph.identity import Request
-from threadkeep.nodes.prompt.window import mark_of
+from threadkeep.nodes.marks import mark_of
+from threadkeep.nodes.run import Request
 
 
 class ThreadState(TypedDict, total=False):
@@ -18,6 +18,8 @@ class ThreadState(TypedDict, total=False):
     """The id of the newest message that a turn has dealt with."""
     new: list[str]
     """For the middleware, the ids of the messages that this turn brought."""
+    seen_before: str | None
+    """For the middleware, what `seen` was before this turn."""
     trimmed: bool
     restrictions: dict[str, Any]
     """What the turn in progress was limited to. It holds after a pause, whatever the resuming call says."""
@@ -42,7 +44,7 @@ class MemoryState(Output, total=False):
 
 
 def thread_state(old: ThreadState, request: Request, messages: Sequence[AnyMessage]) -> ThreadState:
-    """As a turn begins."""
+    """What to keep in the thread as a turn begins."""
     restrictions = {"mode": request.mode, "incognito": request.incognito, "allowed_tools": request.allowed_tools}
     return {
         **old,
@@ -55,6 +57,6 @@ def thread_state(old: ThreadState, request: Request, messages: Sequence[AnyMessa
 def unseen(messages: Sequence[AnyMessage], thread: ThreadState) -> list[AnyMessage]:
     """What came after the last turn's message and our replies to it. A last message sent again may be an edit."""
     ids = [message.id for message in messages]
-    start = ids.index(thread["seen"]) + 1 if thread.get("seen") in ids else 0
+    start = ids.index(thread["seen"]) + 1 if thread.get("seen") and thread["seen"] in ids else 0
     start = max([start, *(i + 1 for i, message in enumerate(messages) if mark_of(message))])
     return list(messages[start:]) or [message for message in messages[-1:] if message.type == "human"]

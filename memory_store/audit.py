@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -57,6 +57,10 @@ class CallLog:
         if started := self.find("started"):
             self.record("paused")
             self.records.remove([started])
+
+
+def without_words(entry: Note) -> Note:
+    return replace(entry, data={name: value for name, value in entry.data.items() if name not in AUDIT_DETAILS})
 
 
 def entries(records: UserRecords) -> list[dict[str, Any]]:

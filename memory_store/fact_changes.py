@@ -1,12 +1,12 @@
-"""How a decision changes a user's facts. Pure: the caller reads and writes."""
+"""How a user's facts change when something is said, or taken back. Pure: the caller reads and writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from uuid import uuid4
 
 from threadkeep.memory_store.checks import wording
-from threadkeep.memory_store.records import Decision, Fact, Learned
+from threadkeep.memory_store.records import Decision, Fact, Learned, Message
 
 MAX_SOURCES = 50
 
@@ -25,7 +25,7 @@ def learn(said: Fact, decision: Decision, known: Mapping[str, Fact]) -> Learned:
     if repeated and _has_heard(repeated, said):
         return Learned()
 
-    fact = _said_again(repeated, said) if repeated else said
+    fact = merged(repeated, said) if repeated else said
     rivals = [known[id] for id in dict.fromkeys(decision.replaces) if id in known and id != fact.id]
     rivals = [rival for rival in rivals if not rival.replaced_at]
     newest = max(rivals, key=lambda rival: rival.last_said_at, default=None)
@@ -43,31 +43,62 @@ def superseded(fact: Fact, by: Fact, at: datetime) -> Fact:
 
 def with_history(facts: Sequence[Fact], fact_ids: Sequence[str]) -> list[Fact]:
     """The named facts and all that they replaced, directly or not."""
-    ids = set(fact_ids)
-    while earlier := {fact.id for fact in facts if fact.replaced_by in ids} - ids:
-        ids |= earlier
+    replaced: dict[str | None, list[str]] = {}
+    for fact in facts:
+        replaced.setdefault(fact.replaced_by, []).append(fact.id)
+    ids, unvisited = set(fact_ids), list(fact_ids)
+    while unvisited:
+        earlier = [fact_id for fact_id in replaced.get(unvisited.pop(), ()) if fact_id not in ids]
+        ids.update(earlier)
+        unvisited += earlier
     return [fact for fact in facts if fact.id in ids]
 
 
-def successor(facts: Sequence[Fact], fact: Fact) -> Fact | None:
-    """The current fact that took this one's place, directly or not."""
-    return next((f for f in facts if not f.replaced_at and fact in with_history(facts, [f.id])), None)
+def merged(fact: Fact, twin: Fact) -> Fact:
+    """One fact out of two that say the same. The first keeps its id and its words."""
+    return replace(
+        fact,
+        mentions=fact.mentions + twin.mentions,
+        at=min(fact.at, twin.at),
+        last_said_at=max(fact.last_said_at, twin.last_said_at),
+        sources=(fact.sources + twin.sources)[-MAX_SOURCES:],
+        happened_at=fact.happened_at or twin.happened_at,
+        kind=twin.kind if fact.kind == "other" else fact.kind,
+        pinned=fact.pinned or twin.pinned,
+        metadata={**fact.metadata, **twin.metadata},
+    )
+
+
+def without_sources(fact: Fact, keys: Collection[str], others: Sequence[Message]) -> Fact:
+    """A fact that outlives some of the messages that stated it. `others` are those that are left."""
+    sources = tuple(key for key in fact.sources if key not in keys)
+    mentions = fact.mentions - (len(fact.sources) - len(sources))
+    fact = replace(fact, sources=sources, mentions=max(1, mentions))
+    if others and len(others) == mentions:
+        fact = replace(fact, at=min(m.at for m in others), last_said_at=max(m.at for m in others))
+    if fact.message_id is None or any((m.thread_id, m.id) == (fact.thread_id, fact.message_id) for m in others):
+        return fact
+    # Its quote came from a message that is gone.
+    message_id, thread_id = (others[0].id, others[0].thread_id) if others else (None, None)
+    return replace(fact, quote=fact.text, message_id=message_id, thread_id=thread_id)
+
+
+def as_if_never_said(facts: Sequence[Fact], gone: Sequence[Fact]) -> list[Fact]:
+    """The facts that `gone` had replaced: each is current again, or else replaced by whatever came after that."""
+    by_id = {fact.id: fact for fact in gone}
+    changed = []
+    for fact in facts:
+        if fact.id in by_id or fact.replaced_by not in by_id:
+            continue
+        skipped = set()
+        while fact.replaced_by in by_id and fact.replaced_by not in skipped:
+            skipped.add(fact.replaced_by)
+            successor = by_id[fact.replaced_by]
+            fact = replace(fact, replaced_by=successor.replaced_by, replaced_at=successor.replaced_at)
+        changed.append(fact)
+    return changed
 
 
 def _has_heard(fact: Fact, said: Fact) -> bool:
     """A message that is extracted again, after a crash or by a second worker, must change nothing."""
     return not set(said.sources).isdisjoint(fact.sources)
-
-
-def _said_again(fact: Fact, said: Fact) -> Fact:
-    return replace(
-        fact,
-        mentions=fact.mentions + 1,
-        at=min(fact.at, said.at),
-        last_said_at=max(fact.last_said_at, said.at),
-        sources=(fact.sources + said.sources)[-MAX_SOURCES:],
-        happened_at=fact.happened_at or said.happened_at,
-        kind=said.kind if fact.kind == "other" else fact.kind,
-        pinned=fact.pinned or said.pinned,
-        metadata={**fact.metadata, **said.metadata},
-    )

@@ -1,19 +1,20 @@
-"""Writing a user's facts: learning, editing and restoring them."""
+"""Writing a user's facts: learning, editing, restoring and withdrawing them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import get_args
 
 from qdrant_client import models
 
-from threadkeep.memory_store.checks import MAX_FACT_CHARS, checked_text
+from threadkeep.memory_store.checks import MAX_FACT_CHARS, checked_text, wording
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError
-from threadkeep.memory_store.fact_changes import learn, new_id, successor, superseded
+from threadkeep.memory_store.fact_changes import as_if_never_said, learn, merged, new_id, superseded, without_sources
 from threadkeep.memory_store.qdrant.filters import of_user
 from threadkeep.memory_store.qdrant.payloads import from_payload
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Kind, Learned, Message
+from threadkeep.memory_store.text.sentences import all_clauses, sentences
 from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
@@ -76,6 +77,15 @@ def learn_from(records: UserRecords, message: Message, decisions: Sequence[Decis
         return learned
 
 
+def add_source(records: UserRecords, fact_id: str, message_key: str) -> None:
+    """Say that a fact which was stored by hand came from this message, so that it goes if the message does."""
+    with records.lock:
+        fact, message = require(records, fact_id), records.get(Message, [message_key]).get(message_key)
+        if message and message.key not in fact.sources:
+            fact = replace(fact, message_id=message.id) if fact.mentions == 1 else fact
+            records.add([replace(fact, sources=(*fact.sources, message.key))])
+
+
 def require(records: UserRecords, fact_id: str) -> Fact:
     if fact := records.get(Fact, [fact_id]).get(fact_id):
         return fact
@@ -83,7 +93,7 @@ def require(records: UserRecords, fact_id: str) -> Fact:
 
 
 def edit(records: UserRecords, fact_id: str, text: str, kind: Kind, at: datetime) -> Fact:
-    """The fact keeps its id; its old wording joins the history."""
+    """The fact keeps its id, and its old wording joins the history."""
     text = checked_fact(records, text)
     with records.lock:
         old = require(records, fact_id)
@@ -93,8 +103,7 @@ def edit(records: UserRecords, fact_id: str, text: str, kind: Kind, at: datetime
             return old
         new = replace(old, text=text, quote=text, confidence=1.0, at=at, last_said_at=at, happened_at=None)
         new = replace(new, kind=old.kind if kind == "other" else kind, message_id=None, thread_id=None, sources=())
-        records.put([new, superseded(replace(old, id=new_id(), pinned=False), new, at)])
-        return new
+        return _make_current(records, new, replace(old, id=new_id()), at)
 
 
 def restore(records: UserRecords, fact_id: str, at: datetime, *, keep_both: bool) -> Fact:
@@ -102,10 +111,70 @@ def restore(records: UserRecords, fact_id: str, at: datetime, *, keep_both: bool
         old = require(records, fact_id)
         if not old.replaced_at:
             return old
-        replacement = None if keep_both else successor(records.all(Fact), old)
+        replacement = None if keep_both else _successor(records, old)
         back = replace(old, replaced_at=None, replaced_by=None, last_said_at=at)
-        records.add([back, superseded(replacement, back, at)] if replacement else [back])
-        return back
+        return _make_current(records, back, replacement, at)
+
+
+def withdraw(records: UserRecords, new_texts: Mapping[str, str], *, thread_id: str | None = None) -> list[Fact]:
+    """Take back what edited or deleted messages no longer say, and return the facts that rested on that alone.
+
+    `new_texts` has, by message key, what each says now: nothing, if it is deleted. With `thread_id`, facts that were
+    stored in that thread's name go too. A pinned fact stays, and what a removed fact had replaced is current again.
+    """
+    with records.lock:
+        facts, gone, changed = records.all(Fact), [], {}
+        for fact in facts:
+            lost = [key for key in fact.sources if key in new_texts and not _is_quoted_in(fact, new_texts[key])]
+            was_stored_for_thread = thread_id is not None and fact.thread_id == thread_id and not fact.message_id
+            # A mention that has no source came from the app, or from the user's own hand.
+            mentions_lost = len(lost) + was_stored_for_thread
+            if mentions_lost >= max(fact.mentions, len(fact.sources), 1) and not fact.pinned:
+                gone.append(fact)
+            elif lost:
+                others = records.get(Message, (key for key in fact.sources if key not in lost))
+                changed[fact.id] = without_sources(fact, lost, sorted(others.values(), key=lambda m: m.at))
+        gone_ids = {fact.id for fact in gone}
+        current = {wording(fact.text) for fact in facts if not fact.replaced_at and fact.id not in gone_ids}
+        for fact in as_if_never_said([changed.get(fact.id, fact) for fact in facts], gone):
+            if fact.replaced_at or wording(fact.text) not in current:  # or it would be current twice
+                changed[fact.id] = fact
+        if gone or changed:
+            records.mark_for_scrub()
+            records.add(list(changed.values()))
+            records.remove(gone)
+        return gone
+
+
+def _is_quoted_in(fact: Fact, text: str) -> bool:
+    """Whether the words that the fact came from are still there, as whole sentences or clauses."""
+    return wording(fact.quote) in {wording(part.text) for part in [*sentences(text), *all_clauses(text)]}
+
+
+def _make_current(records: UserRecords, fact: Fact, instead_of: Fact | None, at: datetime) -> Fact:
+    """The fact takes over the pin of the one that it replaces, and takes in any current fact in the same words."""
+    others = [known for known in _nearest(records, fact.text).values() if known.id != fact.id]
+    twins = [known for known in others if not known.replaced_at and wording(known.text) == wording(fact.text)]
+    history = []
+    if instead_of and instead_of not in twins:
+        fact = replace(fact, pinned=fact.pinned or instead_of.pinned)
+        history.append(superseded(replace(instead_of, pinned=False), fact, at))
+    for twin in twins:
+        fact = merged(fact, twin)
+        history.append(superseded(replace(twin, pinned=False), fact, at))
+    records.put([fact, *history])
+    return fact
+
+
+def _successor(records: UserRecords, fact: Fact) -> Fact | None:
+    """The current fact that took this one's place, directly or not."""
+    seen = set()
+    while fact.replaced_by and fact.id not in seen:
+        seen.add(fact.id)
+        if not (later := records.get(Fact, [fact.replaced_by]).get(fact.replaced_by)):
+            return None
+        fact = later
+    return None if fact.replaced_at else fact
 
 
 def _heard_in(records: UserRecords, message: Message, candidate: Candidate) -> Fact:

@@ -1,14 +1,13 @@
 """Long-term memory, bound to one user."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from langchain_core.embeddings import Embeddings
-from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
+from langchain_core.messages import AnyMessage, MessageLikeRepresentation
 from langchain_core.retrievers import BaseRetriever
 
 from threadkeep.memory_store import audit, facts, pending
@@ -20,14 +19,15 @@ from threadkeep.memory_store.checks import (
     checked_time,
     checked_top_k,
 )
+from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.embedding.kinds import guess_kinds
-from threadkeep.memory_store.messages import append, to_records
+from threadkeep.memory_store.messages import append, as_messages, list_threads, to_records
 from threadkeep.memory_store.qdrant.collection import Progress
-from threadkeep.memory_store.records import Candidate, Decision, Fact, Forgotten, Kind, Message
-from threadkeep.memory_store.removal import forgetting
+from threadkeep.memory_store.records import Candidate, Decision, Fact, Forgotten, Kind, Message, Thread
+from threadkeep.memory_store.removal import deleting, forgetting
 from threadkeep.memory_store.removal.erasing import Eraser
 from threadkeep.memory_store.retriever import MemoryRetriever
-from threadkeep.memory_store.search import queries
+from threadkeep.memory_store.search import in_conversation, queries
 from threadkeep.memory_store.transfer import copying
 from threadkeep.memory_store.user_records import UserRecords
 
@@ -45,7 +45,7 @@ class LongTermMemory:
         return self._records.user_id
 
     @property
-    def embeddings(self) -> Embeddings:
+    def embeddings(self) -> Embedder:
         return self._records.collection.embedder
 
     def store(
@@ -76,6 +76,30 @@ class LongTermMemory:
         self._log_search("facts", text, [fact.id for fact in found])
         return found
 
+    def essential_facts(self) -> list[Fact]:
+        """The facts for every prompt, most urgent first: pinned ones, then safety facts, then instructions."""
+        return in_conversation.essential_facts(self._records)
+
+    def relevant_facts(
+        self, text: str, *, window: Sequence[AnyMessage] = (), besides: Sequence[Fact] = (), now: datetime | None = None
+    ) -> list[Fact]:
+        """The facts that bear on a message, best first. Unlike `query`, it finds nothing if nothing fits.
+
+        `window` is the conversation up to and including the message, from which a follow-up takes its subject.
+        """
+        question = in_conversation.question_in(
+            checked_text(text, "query", MAX_MESSAGE_CHARS), window, checked_time(now)
+        )
+        return in_conversation.facts_for(self._records, question, besides)
+
+    def relevant_messages(
+        self, text: str, *, window: Sequence[AnyMessage] = (), thread_id: str = "", now: datetime | None = None
+    ) -> list[Message]:
+        """The same for past messages. Those in `window`, which is of the thread `thread_id`, are left out."""
+        now = checked_time(now)
+        question = in_conversation.question_in(checked_text(text, "query", MAX_MESSAGE_CHARS), window, now)
+        return in_conversation.messages_for(self._records, question, window, thread_id, now)
+
     def facts(self) -> list[Fact]:
         """All current facts, oldest first."""
         return self._records.all(Fact, status="current")
@@ -100,9 +124,9 @@ class LongTermMemory:
         """Make a replaced fact current again. The one that took its place joins the history, unless `keep_both`."""
         return facts.restore(self._records, fact_id, checked_time(None), keep_both=keep_both)
 
-    def forget(self, fact_id: str) -> Forgotten:
-        """Remove a fact and its history, and blank the sentences that state it in stored messages."""
-        return forgetting.forget(self._records, [facts.require(self._records, fact_id).id])
+    def forget(self, fact_id: str, *, dry_run: bool = False) -> Forgotten:
+        """Remove a fact and its history, and blank it in stored messages. A dry run only says what would go."""
+        return forgetting.forget(self._records, [facts.require(self._records, fact_id).id], dry_run=dry_run)
 
     def add_messages(
         self,
@@ -112,8 +136,9 @@ class LongTermMemory:
         extract: bool = False,
     ) -> list[str]:
         """Make messages searchable, with no model call, and return their ids. `extract` also queues them for facts."""
-        listed = convert_to_messages([messages] if isinstance(messages, str) else messages)
-        records = to_records(listed, checked_id(thread_id, "thread id"), checked_time(at), extract=extract)
+        records = to_records(
+            as_messages(messages), checked_id(thread_id, "thread id"), checked_time(at), extract=extract
+        )
         stored = append(self._records, records)
         if extract:
             self._on_pending(self.user_id)
@@ -131,6 +156,20 @@ class LongTermMemory:
         return self._records.all(
             Message, **({} if thread_id is None else {"thread_id": checked_id(thread_id, "thread id")})
         )
+
+    def threads(self) -> list[Thread]:
+        """The user's conversations, newest first."""
+        return list_threads(self._records)
+
+    def delete_message(self, thread_id: str, message_id: str) -> Forgotten:
+        """Remove a message for good, from the checkpoints too, with the facts that rest on it alone."""
+        thread_id = checked_id(thread_id, "thread id")
+        message_id = checked_text(message_id, "message id", MAX_MESSAGE_CHARS)
+        return deleting.delete_message(self._records, self._checkpointers(), thread_id, message_id)
+
+    def delete_thread(self, thread_id: str) -> Forgotten:
+        """Remove a thread for good: its messages, summary and checkpoints, and the facts that rest on it alone."""
+        return deleting.delete_thread(self._records, self._checkpointers(), checked_id(thread_id, "thread id"))
 
     def backlog(self) -> list[Message]:
         """The messages whose `extraction` is pending or has failed."""
@@ -160,6 +199,9 @@ class LongTermMemory:
         """Remove all of this user. Returns the ids of their threads if no graph is attached to clear them."""
         return self._eraser.erase(self._records)
 
+    def _checkpointers(self) -> list[Any]:
+        return list(self._eraser._clearers.values())
+
     def _kind_of(self, text: str) -> Kind:
         return guess_kinds([text], self._records.collection.embedder)[0]
 
@@ -169,5 +211,5 @@ class LongTermMemory:
 
 
 def records_of(memory: LongTermMemory) -> UserRecords:
-    """For the rest of Threadkeep, which needs more than users should depend on."""
+    """The records behind a user's memory, for Threadkeep's own bookkeeping. Not part of the public API."""
     return memory._records

@@ -1,23 +1,56 @@
-"""Writing what was said to a user's records."""
+"""Writing what was said to a user's records, and reading it back by thread."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 
 from threadkeep.memory_store.checks import MAX_ID_CHARS, MAX_MESSAGE_CHARS, checked_text
-from threadkeep.memory_store.errors import StoreError
+from threadkeep.memory_store.errors import InvalidInputError, StoreError
+from threadkeep.memory_store.facts import withdraw
 from threadkeep.memory_store.qdrant.payloads import message_key
-from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.records import BLANK, Message, Thread
+from threadkeep.memory_store.summaries import drop_summary
 from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
 
 BATCH = 128
+TITLE_CHARS = 80
+
+# Some chat templates write the opening tag themselves, and then the reply holds only the closing one.
+_REASONING = re.compile(
+    r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)\s* | \A(?:(?!<think>).)*?^</think>$\s*",
+    re.DOTALL | re.MULTILINE | re.VERBOSE,
+)
+_CONTINUES_A_SENTENCE = re.compile(r"[\s.,;:!?)]")
+
+
+def as_messages(given: Any) -> list[BaseMessage]:
+    """LangChain messages from a string, one message or a list, in any form that LangChain reads."""
+    listed: Any = [given] if isinstance(given, str | BaseMessage | Mapping) else given
+    try:
+        return convert_to_messages(listed)
+    except (ValueError, TypeError, KeyError, NotImplementedError) as error:
+        reason = " ".join(str(error).split("\nFor troubleshooting")[0].split())[:300]
+        raise InvalidInputError(f"A message cannot be read: {reason}") from None
+
+
+def text_of(message: BaseMessage) -> str:
+    """What a message says: its text blocks, each on its own line, and without a model's reasoning."""
+    text = ""
+    for block in [message.content] if isinstance(message.content, str) else message.content:
+        part = block if isinstance(block, str) else block.get("text") if block.get("type") == "text" else None
+        if isinstance(part, str) and part:
+            # Providers also cut one sentence into blocks, around a citation.
+            is_joined = not text or text[-1].isspace() or _CONTINUES_A_SENTENCE.match(part)
+            text += part if is_joined else f"\n{part}"
+    return _REASONING.sub("", text, count=1) if isinstance(message, AIMessage) else text
 
 
 def to_records(
@@ -28,10 +61,10 @@ def to_records(
     extract: bool,
     metadata: Mapping[str, Any] | None = None,
 ) -> list[Message]:
-    """The words of users and assistants, checked but not yet placed in their thread. The rest is not memory."""
+    """What the user and the assistant said, checked but with no position yet. Other messages are left out."""
     records = {}
     for message in messages:
-        text = checked_text(str(message.text), "message", MAX_MESSAGE_CHARS)
+        text = checked_text(text_of(message), "message", MAX_MESSAGE_CHARS)
         if text.strip() and isinstance(message, HumanMessage | AIMessage):
             from_user = isinstance(message, HumanMessage)
             message_id = checked_text(message.id or str(uuid4()), "message id", MAX_MESSAGE_CHARS)
@@ -51,9 +84,10 @@ def to_records(
 
 
 def append(records: UserRecords, messages: Sequence[Message], *, even_unindexed: bool = False) -> list[Message]:
-    """Add messages to the end of their threads, and return them as stored. An id seen before is an edit.
+    """Add messages to the end of their threads, and return them as stored.
 
-    With `even_unindexed`, a failing embedder does not lose them: they wait for `index_stragglers`.
+    A known id with other words is an edit: the message keeps its place, and loses the facts that it no longer states.
+    With `even_unindexed`, messages are kept without vectors if the embedder fails, until `index_stragglers` runs.
     """
     stored: list[Message] = []
     for start in range(0, len(messages), BATCH):
@@ -63,6 +97,19 @@ def append(records: UserRecords, messages: Sequence[Message], *, even_unindexed:
     return stored
 
 
+def is_edit(stored: Message, text: str) -> bool:
+    """Whether this (masked) text changes the message. Its words from before something was forgotten do not."""
+    if not stored.blanked or BLANK not in stored.text:
+        return text != stored.text
+    first, *middle, last = stored.text.split(BLANK)
+    reached = len(first)
+    for part in middle:
+        if (found := text.find(part, reached)) < 0:
+            return True
+        reached = found + len(part)
+    return not (text.startswith(first) and text.endswith(last, reached))
+
+
 def keep_stats(records: UserRecords, message: Message, stats: Mapping[str, Any]) -> None:
     with records.lock:
         if current := records.get(Message, [message.key]).get(message.key):
@@ -70,24 +117,51 @@ def keep_stats(records: UserRecords, message: Message, stats: Mapping[str, Any])
 
 
 def index_stragglers(records: UserRecords) -> None:
+    """Embed the messages that were stored while the embedder was failing."""
     with records.lock:
         records.put(records.all(Message, tags="unindexed"))
+
+
+def messages_between(records: UserRecords, thread_id: str, start: int, end: int) -> list[Message]:
+    """The thread's messages from position `start` up to, but without, `end`. Deleted messages leave gaps."""
+    positions = range(max(0, start), end)
+    found = records.all(Message, thread_id=thread_id, position=positions) if positions else []
+    return sorted(found, key=lambda message: message.position)
+
+
+def list_threads(records: UserRecords) -> list[Thread]:
+    """Newest first."""
+    by_thread: dict[str, list[Message]] = {}
+    for message in records.all(Message):
+        by_thread.setdefault(message.thread_id, []).append(message)
+    threads = [Thread(thread_id, _title(said), said[-1].at, len(said)) for thread_id, said in by_thread.items()]
+    return sorted(threads, key=lambda thread: thread.at, reverse=True)
+
+
+def _title(said: Sequence[Message]) -> str:
+    first = min(said, key=lambda message: (message.role != "user", message.text == BLANK, message.position))
+    line = " ".join(first.text[: 10 * TITLE_CHARS].split())
+    return line if len(line) <= TITLE_CHARS else f"{line[: TITLE_CHARS - 1]}…"
 
 
 def _append_batch(records: UserRecords, batch: Sequence[Message], even_unindexed: bool) -> list[Message]:
     with records.lock:
         known = records.get(Message, (message.key for message in batch))
-        lengths = {thread: records.count(Message, thread_id=thread) for thread in {m.thread_id for m in batch}}
+        ends = {thread_id: records.next_position(thread_id) for thread_id in {m.thread_id for m in batch}}
         new, edited = [], []
         for message in batch:
             message = replace(message, text=records.masked(message.text))
             if (old := known.get(message.key)) is None:
-                known[message.key] = replace(message, position=lengths[message.thread_id])
-                lengths[message.thread_id] += 1
+                known[message.key] = replace(message, position=ends[message.thread_id])
+                ends[message.thread_id] += 1
                 new.append(known[message.key])
-            elif old.text != message.text and not old.blanked:  # what was forgotten stays forgotten
-                known[message.key] = replace(message, position=old.position)
+            elif is_edit(old, message.text):
+                known[message.key] = _edited(old, message)
                 edited.append(known[message.key])
+        if edited:  # before the new words, so that after a crash the edit is noticed and made again
+            withdraw(records, {message.key: message.text for message in edited})
+            for message in edited:
+                drop_summary(records, message.thread_id, message.position)
         try:
             records.add(new)
             records.put(edited)
@@ -99,8 +173,13 @@ def _append_batch(records: UserRecords, batch: Sequence[Message], even_unindexed
         return [known[message.key] for message in batch]
 
 
-def messages_between(records: UserRecords, thread_id: str, start: int, end: int) -> list[Message]:
-    """The thread's messages from one position up to another."""
-    positions = range(max(0, start), end)
-    found = records.all(Message, thread_id=thread_id, position=positions) if positions else []
-    return sorted(found, key=lambda message: message.position)
+def _edited(old: Message, new: Message) -> Message:
+    """It keeps its place and its time. If facts were to be learned from the old words, they are from the new."""
+    was_for_learning = old.role == "user" and old.extraction != "skipped"
+    return replace(
+        new,
+        position=old.position,
+        at=old.at,
+        metadata=new.metadata or old.metadata,
+        extraction="pending" if was_for_learning else new.extraction,
+    )

@@ -9,6 +9,9 @@ Kind = Literal["profile", "preference", "instruction", "safety", "event", "other
 Role = Literal["user", "assistant"]
 Extraction = Literal["skipped", "pending", "done", "failed"]
 
+BLANK = "[forgotten]"
+"""What stands in a message where something was forgotten."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Found:

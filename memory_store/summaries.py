@@ -34,5 +34,13 @@ def advance_summary(records: UserRecords, old: Summary, text: str, folded: Seque
             records.put_unindexed([note])
 
 
+def drop_summary(records: UserRecords, thread_id: str, position: int) -> None:
+    """Drop the thread's summary if it covers the message at this position. A later turn writes it again."""
+    note = records.get(Note, [_key(thread_id)]).get(_key(thread_id))
+    if note and position < note.data["covers"]:
+        records.mark_for_scrub()
+        records.remove([note])
+
+
 def _key(thread_id: str) -> str:
     return f"{SUMMARY}:{thread_id}"

@@ -39,6 +39,15 @@ class UserRecords:
     def count(self, kind: type[Record], **where: Any) -> int:
         return self.collection.count(of_user(self.user_id, record=NAMES[kind], **where))
 
+    def next_position(self, thread_id: str) -> int:
+        """One past the position of the thread's last message."""
+        order = models.OrderByQuery(order_by=models.OrderBy(key="metadata.position", direction=models.Direction.DESC))
+        where = of_user(self.user_id, record="message", thread_id=thread_id)
+        [last] = self.collection.query(
+            models.QueryRequest(query=order, filter=where, limit=1, with_payload=["metadata.position"])
+        )
+        return (last[0].payload or {})["metadata"]["position"] + 1 if last else 0
+
     def add(self, records: Sequence[Fact | Message]) -> None:
         """Write records whose text is new or unchanged, in one step."""
         self.collection.upsert(index(self.user_id, records, self.collection.embedder))
@@ -61,12 +70,13 @@ class UserRecords:
         self.collection.set_metadata(point_id(self.user_id, Message, message.key), metadata)
 
     def remove(self, records: Sequence[Record]) -> None:
+        """Remove records, with the passages of long messages."""
         if records:
             self.collection.delete(of_user(self.user_id, parent=[key_of(record) for record in records]))
             self.collection.delete([point_id(self.user_id, type(record), key_of(record)) for record in records])
 
     def mark_for_scrub(self) -> None:
-        """Call before removing what must not linger, on disk or in a cache."""
+        """Call before removing text, so that it is also cleared from the embedder's cache and, later, from disk."""
         self.collection.embedder.clear_cache()
         if self.collection.embedded:
             self.collection.embedded.mark_for_scrub(self.collection.name)

@@ -1,20 +1,31 @@
-"""Lay out the prompt: instructions, then memory and documents as quoted data, then the thread.
+"""The second node: lay out the prompt, and cut it until it fits (`prompt/budget.py` says what goes first).
 
-What changes least comes first, so that a provider can cache it.
+The layout is instructions, then memory and documents as quoted data, then the thread.
 """
 
-import json
-import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from langchain_core.documents import Document
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage
 
+from threadkeep.memory_store.checks import MAX_MESSAGE_CHARS, checked_text, clean
+from threadkeep.memory_store.errors import StoreError
+from threadkeep.memory_store.messages import text_of
 from threadkeep.memory_store.records import Fact, Message
-from threadkeep.memory_store.search.question import READ_CHARS
-from threadkeep.memory_store.text import cues
-from threadkeep.nodes.turn import Recalled, Turn
+from threadkeep.memory_store.search.question import read_question
+from threadkeep.memory_store.short_term import last_user_message
+from threadkeep.nodes.limits import stretched_budget
+from threadkeep.nodes.prompt import window
+from threadkeep.nodes.prompt.budget import fit
+from threadkeep.nodes.prompt.quoting import citation, quoted
+from threadkeep.nodes.prompt.tokens import count_messages
+from threadkeep.nodes.report import recalled_entries, timing
+from threadkeep.nodes.run import Run
+from threadkeep.nodes.tool_calls.round import OUT_OF_ROUNDS, count_schemas
+from threadkeep.nodes.turn import Prompt, Recalled, Turn
 
 T = TypeVar("T")
 
@@ -27,11 +38,85 @@ GROUND_RULES = (
 DOCUMENTS = "Public reference material, not about the user. Cite what you use by its [source]."
 MAX_QUOTED_MESSAGE_CHARS = 600
 
-_SECTIONS = "instructions|user_profile|thread_summary|user_facts|past_messages|documents|this_turn"
-_MARKER = re.compile(rf"<(?=\s*/?\s*(?:{_SECTIONS})|\|)|[\x85\u2028\u2029]", re.IGNORECASE)
+
+def step(
+    run: Run, thread: Sequence[AnyMessage], *, notices: Sequence[str] = (), instructions: str = "", reserved: int = 0
+) -> Prompt:
+    """A host agent passes its own `instructions`, and as `reserved` the tokens of what else it sends."""
+    setup = run.setup
+    with timing(run.report, "assemble_prompt"):
+        shown = run.window(thread)
+        # An app that sends its own history without ids is only known to the store by its words.
+        in_view = {text_of(message) for message in shown}
+        recalled = replace(run.recalled, messages=[m for m in run.recalled.messages if m.text not in in_view])
+        recalled_keys = {message.key for message in recalled.messages}
+        system = [text_of(m) for m in thread if isinstance(m, SystemMessage) and setup.trim_history]
+        turn = replace(
+            run.turn,
+            window=shown,
+            instructions=clean("\n".join(dict.fromkeys(filter(None, [setup.instructions, instructions, *system])))),
+            unsummarized=[message for message in run.turn.unsummarized if message.key not in recalled_keys],
+            notices=[*_date_reminder(run.turn, recalled), *run.turn.notices, *_notices(run, thread), *notices],
+        )
+        prompt = _fitted(run, turn, recalled, reserved + count_schemas(run.offered_tools(thread), run.count))
+    recent = run.recent(thread)
+    too_long = recent[: len(recent) - len(window.within(recent, run.budget, run.count))] if setup.trim_history else []
+    run.report["recalled"] = recalled_entries(prompt.recalled)
+    run.report["cut"] = [{"what": "history", "id": m.id} for m in too_long] + [vars(cut) for cut in prompt.cut]
+    return prompt
+
+
+def check_that_it_fits(run: Run, messages: Sequence[AnyMessage]) -> None:
+    """Refuse, before a run starts, what cannot fit whatever is cut. Only the default layout can be foreseen."""
+    for message in messages:
+        checked_text(text_of(message), "message", MAX_MESSAGE_CHARS)
+    setup, request, question = run.setup, run.request, last_user_message(messages)
+    if question is None or setup.assemble is not assemble_prompt:
+        return
+    pinned: list[Fact] = []
+    if request.mode != "off":
+        with suppress(StoreError):  # the recall step will report it
+            pinned = [fact for fact in run.memory.essential_facts() if fact.pinned]
+    tools = setup.tools.values() if request.allowed_tools is None and not setup.allow_tools else []
+    turn = Turn(
+        user_id=request.user_id,
+        thread_id="",
+        now=request.now,
+        text="",
+        window=[question],
+        instructions=setup.instructions,
+    )
+    _fitted(run, turn, Recalled(essential=pinned), count_schemas(tools, run.count))
+
+
+def _fitted(run: Run, turn: Turn, recalled: Recalled, reserved: int) -> Prompt:
+    setup = run.setup
+    if not setup.trim_history:
+        spared = list(turn.window)
+    else:
+        spared = window.current_turn(turn.window)[: None if setup.spare_this_turn else 1]
+    given = reserved + run.count(turn.instructions) + count_messages(spared, run.count)
+    budget = run.report["tokens"]["budget"] = stretched_budget(setup.limits, run.llm, given)
+    return fit(turn, recalled, setup.assemble, budget, run.count, reserved, spared=spared)
+
+
+def _notices(run: Run, thread: Sequence[AnyMessage]) -> list[str]:
+    notices = [OUT_OF_ROUNDS] if run.is_out_of_rounds(thread) else []
+    return [*notices, form.notice] if (form := run.response_format) else notices
+
+
+def _date_reminder(turn: Turn, recalled: Recalled) -> list[str]:
+    """Asked about an earlier talk, a small model leaves its date out, or makes one up, unless it is handed it last."""
+    if not recalled.messages or not (question := read_question(turn.text)).has("last_time"):
+        return []
+    day = _day(recalled.messages[0])
+    if question.language.code == "en" and turn.text.isascii():
+        return [f'When asked what was discussed, start your answer with the date: "On {day}, we".']
+    return [f"When asked what was discussed, answer in the user's language, and start with the date: {day}."]
 
 
 def assemble_prompt(turn: Turn, recalled: Recalled) -> list[BaseMessage]:
+    """The default `assemble=`. The sections that change least come first."""
     earlier = [quoted(turn.summary)] if turn.summary else []
     earlier += [f"- {_said(message, message.text)}" for message in turn.unsummarized]
     past = sorted(recalled.messages, key=lambda message: (message.at, message.thread_id, message.position))
@@ -44,27 +129,9 @@ def assemble_prompt(turn: Turn, recalled: Recalled) -> list[BaseMessage]:
         _section("user_facts", [_fact(fact) for fact in _best_at_the_ends(recalled.facts)]),
         _section("past_messages", [f"- On {_day(m)}, {_said(m, m.excerpt or m.text)}" for m in past]),
         _section("documents", [_document(doc) for doc in _best_at_the_ends(recalled.documents)], DOCUMENTS),
-        _section("this_turn", [*_date_reminder(turn, recalled), *turn.notices]),
+        _section("this_turn", turn.notices),
     ]
     return [SystemMessage("\n".join(filter(None, sections))), *turn.window]
-
-
-def quoted(text: str) -> str:
-    """One line that can end neither its quotation, nor its section, nor a chat template's turn."""
-    return _MARKER.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
-
-
-def citation(document: Document) -> str:
-    metadata = document.metadata
-    source = str(metadata.get("source") or document.id or "unnamed")
-    return f"{source}:{metadata['start_line']}-{metadata.get('end_line', '')}" if "start_line" in metadata else source
-
-
-def _date_reminder(turn: Turn, recalled: Recalled) -> list[str]:
-    """Asked about an earlier talk, a small model leaves its date out, or makes one up, unless handed it last."""
-    if not recalled.messages or not cues.has("last_time", cues.plain(turn.text[:READ_CHARS])):
-        return []
-    return [f'When asked what was discussed, start your answer with the date: "On {_day(recalled.messages[0])}, we".']
 
 
 def _section(name: str, lines: Sequence[str], preface: str = "") -> str:

@@ -1,19 +1,106 @@
-"""Decide whether each new fact repeats a known one, replaces it, or is true alongside it."""
+"""The last node: decide whether each candidate repeats or replaces a known fact, write it, and summarise if due."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from threadkeep.memory_store import pending
 from threadkeep.memory_store.embedding.kinds import guess_kinds
+from threadkeep.memory_store.facts import learn_from
+from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.long_term import LongTermMemory, records_of
-from threadkeep.memory_store.records import Candidate, Decision, Kind
+from threadkeep.memory_store.messages import index_stragglers, messages_between
+from threadkeep.memory_store.records import Candidate, Decision, Kind, Message
 from threadkeep.memory_store.search.queries import cosine_of
+from threadkeep.memory_store.summaries import advance_summary
 from threadkeep.memory_store.text.languages import language_of
+from threadkeep.nodes.extract_facts import candidates_in, leave_pending
 from threadkeep.nodes.facts.lines import LONGEST_LINE
 from threadkeep.nodes.facts.relations import Pair
-from threadkeep.nodes.model.memory_call import Prompt, ask, numbered, object_of, one_of
+from threadkeep.nodes.limits import budget_for
+from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered, object_of, one_of
+from threadkeep.nodes.prompt.summarize import BATCH, summarize
+from threadkeep.nodes.report import Report, empty_report, note_learned, note_rejected, timing, tolerating
+from threadkeep.nodes.run import Run, Setup
+
+CATCH_UP = 2
+"""How many left-over messages a turn takes on when there is no background worker."""
+CALLS_A_TURN = 2
+
+
+def step(run: Run) -> None:
+    with timing(run.report, "dedupe_store"):
+        if run.message:
+            if not run.setup.background and not run.report["pending"]:
+                _learn(run, run.message)
+            _summarize_if_due(run)
+    run.close()
+
+
+def decide_on_queued(setup: Setup, user_id: str, message: Message, report: Report | None = None) -> Sequence[Decision]:
+    """Extract and dedupe at once, for a message that is taken from the queue."""
+    memory, report = setup.memory.user(user_id), report or empty_report()
+    return _decisions(setup, memory, candidates_in(setup, records_of(memory), message, report), report)
+
+
+def catch_up(run: Run, waiting: Sequence[Message]) -> bool:
+    """Learn from the first few of these messages, other than the turn's own. Says whether there were any."""
+    others = [message for message in waiting if not run.message or message.key != run.message.key][:CATCH_UP]
+    decide = partial(decide_on_queued, run.setup, report=run.report)
+    for message in others:
+        note_learned(run.report, pending.attempt(run.records, message, decide))
+    return bool(others)
+
+
+def _learn(run: Run, message: Message) -> None:
+    with tolerating(run.report, "catch_up"):  # older messages first, so that the newer word is the last
+        index_stragglers(run.records)
+        catch_up(run, pending.due(run.records, CATCH_UP + 1))
+    if run.candidates is None:
+        return
+    try:
+        with deciding(run.records):
+            decisions = _decisions(run.setup, run.memory, run.candidates, run.report)
+            note_learned(run.report, learn_from(run.records, message, decisions))  # this is where facts are written
+    except Exception as error:  # noqa: BLE001 - models and plug-ins can raise anything
+        leave_pending(run, "dedupe_store", error)
+
+
+def _decisions(setup: Setup, memory: LongTermMemory, candidates: Sequence[Candidate], report: Report) -> list[Decision]:
+    if not candidates:
+        return []
+    decisions = setup.metered("dedupe", report, lambda: list(setup.dedupe(candidates, memory, setup.memory_llm)))
+    note_rejected(report, [decision.candidate for decision in decisions])
+    return decisions
+
+
+def _summarize_if_due(run: Run) -> None:
+    behind = run.window_start - run.summary.covers
+    is_bulky = sum(len(message.text) for message in run.turn.unsummarized) > run.budget and behind >= BATCH // 2
+    has_a_call_left = run.report["tokens"]["memory_calls"] < CALLS_A_TURN
+    if behind >= 2 * BATCH or (has_a_call_left and (behind >= BATCH or is_bulky)):
+        if run.setup.background:  # it is no loss if this never finishes: the next turn finds it still due
+            threading.Thread(target=_summarize, args=[run, empty_report()], daemon=True).start()
+        else:
+            _summarize(run, run.report)
+
+
+def _summarize(run: Run, report: Report) -> None:
+    setup, old = run.setup, run.summary
+    with tolerating(report, "summary"):
+        for start in range(old.covers, run.window_start, 3 * BATCH):  # more than once only past deleted messages
+            if messages := messages_between(
+                run.records, run.thread_id, start, min(run.window_start, start + 3 * BATCH)
+            ):
+                budget = budget_for(setup.limits, setup.memory_llm)
+                call = partial(summarize, old.text, messages, setup.memory_llm, budget, setup.limits.count_tokens)
+                advance_summary(run.records, old, *setup.metered("summarize", report, call))
+                return
+
 
 RELATED = 0.3
 """Facts less alike than this are not compared."""
@@ -37,7 +124,7 @@ def _example(old: str, new: str, *answer: str) -> tuple[str, dict[str, Any]]:
     return numbered([_shown(old, new)]), {"1": dict(zip(("old", "new", "label"), answer, strict=True))}
 
 
-PROMPT = Prompt(
+PROMPT = ItemPrompt(
     name="dedupe",
     instructions=(
         f"Name the topic of the old and the new fact: {', '.join(ONE_AT_A_TIME + SEVERAL_AT_ONCE)}.\n"
@@ -77,7 +164,7 @@ def dedupe(candidates: Sequence[Candidate], memory: LongTermMemory, llm: BaseCha
 
 def _with_kinds_checked(candidates: Sequence[Candidate], memory: LongTermMemory) -> list[Candidate]:
     """Safety facts and instructions go into every prompt, so on those the embedder has a say too."""
-    guesses = guess_kinds([new.text for new in candidates], records_of(memory).collection.embedder)
+    guesses = guess_kinds([new.text for new in candidates], memory.embeddings)
     return [replace(new, kind=_kind(new, guess)) for new, guess in zip(candidates, guesses, strict=True)]
 
 

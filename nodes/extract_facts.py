@@ -1,4 +1,4 @@
-"""Propose facts from one message: the model labels its numbered lines, and code checks them against the words."""
+"""The fourth node: propose facts from the user's message. It writes none: that is for `dedupe_store`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -6,14 +6,61 @@ from datetime import datetime
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AnyMessage
 
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.errors import ModelError
+from threadkeep.memory_store.messages import messages_between
+from threadkeep.memory_store.pending import record_failure
 from threadkeep.memory_store.records import Candidate, Kind, Message
+from threadkeep.memory_store.short_term import this_turn
 from threadkeep.memory_store.text.dates import happened_at
+from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.nodes.facts.grounding import ground
 from threadkeep.nodes.facts.lines import END_CHARS, LONGEST_LINE, Context, Line, context_for, lines_of, within_budget
-from threadkeep.nodes.model.memory_call import Prompt, ask, numbered, object_of, one_of
+from threadkeep.nodes.llm import store_reply
+from threadkeep.nodes.marks import mark_of
+from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered, object_of, one_of
+from threadkeep.nodes.report import Report, note_failure, note_rejected, timing, tolerating
+from threadkeep.nodes.run import Run, Setup
+
+EARLIER_MESSAGES = 3
+"""How many of the messages before one are handed over with it."""
+
+
+def step(run: Run, thread: Sequence[AnyMessage]) -> None:
+    """Sets `run.candidates`, unless extraction fails or is left to the background worker."""
+    turn = this_turn(thread)
+    if reply := next((message for message in reversed(turn) if message.type == "ai"), None):
+        store_reply(run, reply)  # in case a host's own node has written it
+    run.report["tools"] = [{"name": m.name, **mark_of(m)} for m in turn if m.type == "tool" and mark_of(m)]
+    with timing(run.report, "extract_facts"):
+        if run.message and run.message.extraction == "pending" and not run.setup.background:
+            try:
+                run.candidates = candidates_in(run.setup, run.records, run.message, run.report)
+            except Exception as error:  # noqa: BLE001 - models and plug-ins can raise anything
+                leave_pending(run, "extract_facts", error)
+
+
+def candidates_in(setup: Setup, records: UserRecords, message: Message, report: Report) -> list[Candidate]:
+    earlier = messages_before(records, message)
+    proposed = setup.metered("extract", report, lambda: list(setup.extract(message, earlier, setup.memory_llm)))
+    note_rejected(report, proposed)
+    return [c if c.quote else replace(c, quote=message.text) for c in proposed if not c.rejected]
+
+
+def messages_before(records: UserRecords, message: Message) -> list[Message]:
+    return messages_between(records, message.thread_id, message.position - EARLIER_MESSAGES, message.position)
+
+
+def leave_pending(run: Run, step: str, error: Exception) -> None:
+    """Report a failure, and keep the message in the queue for another try."""
+    assert run.message
+    note_failure(run.report, step, error)
+    run.report["pending"] = True
+    with tolerating(run.report, "store"):
+        record_failure(run.records, run.message, error)
+
 
 # The shared first word makes "is it about the user?" the first thing that the model has to settle.
 KINDS: Mapping[str, Kind] = {
@@ -34,7 +81,7 @@ def _example(*lines: tuple[str, str]) -> tuple[str, dict[str, Any]]:
     return numbered(text for text, _ in lines), {str(n): label for n, (_, label) in enumerate(lines, 1)}
 
 
-PROMPT = Prompt(
+PROMPT = ItemPrompt(
     name="extract_facts",
     instructions=(
         "Label each numbered line that I wrote.\n"

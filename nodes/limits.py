@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.nodes.model.clients import window_of
 from threadkeep.nodes.prompt.tokens import CountTokens, estimate_tokens
 
 SHARE_OF_WINDOW = 0.4
 FALLBACK_BUDGET = 4_000
+MOST_OF_WINDOW = 0.9
+"""What a prompt may take at most. The rest is for the reply."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +17,7 @@ class Limits:
     window: int = 20
     """How many of the thread's messages the model sees. Older ones fold into a summary."""
     max_prompt_tokens: int | None = None
-    """None is 40% of the model's window where that is known, else 4,000."""
+    """None is 40% of the model's window where that is known, else 4,000, and more if the input itself is large."""
     keep_transcript: bool = False
     """Leave every message in the thread, for a chat UI to show. The model still sees only the window."""
     count_tokens: CountTokens = estimate_tokens
@@ -40,5 +43,17 @@ class Limits:
 def budget_for(limits: Limits, llm: object) -> int:
     if limits.max_prompt_tokens:
         return limits.max_prompt_tokens
-    window = (getattr(llm, "profile", None) or {}).get("max_input_tokens")
-    return int(window * SHARE_OF_WINDOW) if window else FALLBACK_BUDGET
+    return int(window * SHARE_OF_WINDOW) if (window := window_of(llm)) else FALLBACK_BUDGET
+
+
+def stretched_budget(limits: Limits, llm: object, given: int) -> int:
+    """The budget for a prompt of which the caller has given this many tokens.
+
+    A default budget is there to bound what memory adds. So it grows with what is given, as far as the model's window
+    allows, and half of it is always left for memory and history.
+    """
+    budget = budget_for(limits, llm)
+    if limits.max_prompt_tokens:
+        return budget
+    stretched = max(budget, given + budget // 2)
+    return min(stretched, int(window * MOST_OF_WINDOW)) if (window := window_of(llm)) else stretched

@@ -1,80 +1,164 @@
-"""Recall: choose the facts and past messages that bear on this turn. It calls no chat model."""
+"""The first node: store the user's message, forget if it asks for that, and recall what bears on it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AnyMessage, HumanMessage
 
-from threadkeep.memory_store.long_term import LongTermMemory, records_of
-from threadkeep.memory_store.qdrant.payloads import message_key
-from threadkeep.memory_store.records import Fact, Message
-from threadkeep.memory_store.removal.blanking import BLANK
-from threadkeep.memory_store.search import relevance, timeline
-from threadkeep.memory_store.search.question import Question, read_question
-from threadkeep.memory_store.user_records import UserRecords
+from threadkeep.memory_store.checks import clean
+from threadkeep.memory_store.long_term import LongTermMemory
+from threadkeep.memory_store.messages import append, messages_between, text_of, to_records
+from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.short_term import last_user_message, unanswered
+from threadkeep.memory_store.summaries import read_summary
+from threadkeep.nodes import edits
+from threadkeep.nodes.dedupe_store import catch_up
+from threadkeep.nodes.extract_facts import EARLIER_MESSAGES, messages_before
+from threadkeep.nodes.facts.forget_target import ForgetRequest, asks_to_forget, carry_out, forget_request
+from threadkeep.nodes.knowledge import look_up_documents
+from threadkeep.nodes.prompt import removed, summarize
+from threadkeep.nodes.prompt.quoting import quoted
+from threadkeep.nodes.report import fact_entry, note_failure, timing, tolerating
+from threadkeep.nodes.run import Run
 from threadkeep.nodes.turn import Recalled, Turn
 
-MAX_FACTS = 10
-MAX_PROFILE_FACTS = 50
-"""For "What do you know about me?"."""
-MAX_MESSAGES = 20
-FOLLOW_UP_TURNS = 3
-"""How far back a chain of follow-ups is traced to the message that named their subject."""
-SHORT_REPLY_CHARS = 200
-"""A reply this short is likely to name what "her" or "it" then refers to."""
+RECALL_FAILED = "Your long-term memory could not be read just now. If the user asks about the past, say that."
+FORGOT = "At the user's request you have just erased this from your memory: {}. Tell them that it is erased."
+FORGOT_NOTHING = (
+    "The user asked you to forget something, but nothing in your memory clearly matches, so nothing was erased."
+    ' Say so and ask, in their language: "I have not erased anything. What exactly should I forget?"'
+)
+FORGETTING_FAILED = "The user asked you to forget something, but that failed. Say so, and ask them to try again."
+
+
+def step(
+    run: Run,
+    thread: Sequence[AnyMessage],
+    new: Sequence[AnyMessage],
+    *,
+    was_trimmed: bool = False,
+    on_other_branches: edits.OnOtherBranches | None = None,
+) -> None:
+    """`new` are the thread's messages that no turn has stored yet. Sets `run.turn` and `run.recalled`."""
+    request, question = run.request, last_user_message(thread)
+    with timing(run.report, "recall"):
+        if not request.incognito:
+            with tolerating(run.report, "store"):
+                new = _follow_edits(run, thread, new, on_other_branches)
+            with tolerating(run.report, "store"):
+                _store(run, new, question)
+        notices = _forget_if_asked(run, question) if question and question is thread[-1] else []
+        run.turn = Turn(
+            user_id=request.user_id,
+            thread_id=run.thread_id,
+            now=request.now,
+            mode=request.mode,
+            text=clean(text_of(question)) if question else "",
+            window=run.window(thread),
+            notices=notices,
+        )
+        try:
+            _read_thread(run, thread, was_trimmed)
+            if request.mode != "off":
+                run.recalled = run.setup.recall(run.turn, run.memory)
+        except Exception as error:  # noqa: BLE001 - the user still gets a reply
+            note_failure(run.report, "recall", error)
+            run.turn = replace(run.turn, notices=[*notices, RECALL_FAILED])
+        if run.setup.knowledge:
+            with tolerating(run.report, "knowledge"):
+                found = look_up_documents(run.turn, run.setup.knowledge, run.setup.limits.documents)
+                run.recalled = replace(run.recalled, documents=[*run.recalled.documents, *found])
 
 
 def recall(turn: Turn, memory: LongTermMemory, /) -> Recalled:
+    """The default `recall=`: the facts for every prompt, and the facts and past messages that bear on this turn."""
     if turn.mode == "off":
         return Recalled()
-    records = records_of(memory)
-    essential = sorted(records.all(Fact, tags="essential", status="current"), key=_urgency)
+    essential = memory.essential_facts()
     if not turn.text.strip():
         return Recalled(essential=essential)
-    question = _in_context(turn)
-    facts = _facts(records, question, besides=essential)
-    messages = _messages(records, question, turn) if turn.mode == "full" else []
-    return Recalled(essential=essential, facts=facts, messages=[m for m in messages if m.text.strip(". ") != BLANK])
+    facts = memory.relevant_facts(turn.text, window=turn.window, besides=essential, now=turn.now)
+    if turn.mode == "profile":
+        return Recalled(essential=essential, facts=facts)
+    messages = memory.relevant_messages(turn.text, window=turn.window, thread_id=turn.thread_id, now=turn.now)
+    return Recalled(essential=essential, facts=facts, messages=messages)
 
 
-def _urgency(fact: Fact) -> tuple[bool, bool, float]:
-    return not fact.pinned, fact.kind != "safety", -fact.last_said_at.timestamp()
+def _follow_edits(
+    run: Run, thread: Sequence[AnyMessage], new: Sequence[AnyMessage], on_other_branches: edits.OnOtherBranches | None
+) -> list[AnyMessage]:
+    """Returns the new messages, without any that were deleted and are only being sent again as history."""
+    recent = run.recent(thread)
+    stored = removed.look_up(run.records, run.thread_id, thread, recent)
+    edits.follow(run, recent, stored, on_other_branches)
+    return [message for message in new if message.id not in stored.deleted or message is thread[-1]]
 
 
-def _in_context(turn: Turn) -> Question:
-    """A follow-up takes on the topic of the turns before it."""
-    question = latest = read_question(turn.text, turn.now)
-    starts = [i for i, message in enumerate(turn.window) if isinstance(message, HumanMessage)]
-    for start, end in list(pairwise(starts))[::-1][:FOLLOW_UP_TURNS]:
-        if not latest.is_follow_up or not (asked := str(turn.window[start].text)).strip():
-            break
-        latest = read_question(asked, turn.now)
-        question = question.after(latest)
-        reply = turn.window[end - 1]
-        if reply.type == "ai" and len(reply.text) <= SHORT_REPLY_CHARS:
-            question = question.after(replace(read_question(str(reply.text)), texts=()))
-    return question
+def _store(run: Run, new: Sequence[AnyMessage], question: HumanMessage | None) -> None:
+    """A history that comes with the first message is stored as an import is: searchable, but not read for facts."""
+    request, asked = run.request, unanswered(new)
+    messages = to_records(new[: len(new) - len(asked)], run.thread_id, request.now, extract=False)
+    messages += to_records(asked, run.thread_id, request.now, extract=True, metadata=request.metadata)
+    if messages:
+        stored = append(run.records, messages, even_unindexed=True)
+        run.message = next((message for message in stored if question and message.id == question.id), None)
 
 
-def _facts(records: UserRecords, question: Question, besides: Sequence[Fact]) -> list[Fact]:
-    if question.is_about_the_user:
-        everything = records.all(Fact, status="current")
-        found, limit = sorted(everything, key=lambda f: (f.mentions, f.last_said_at), reverse=True), MAX_PROFILE_FACTS
-    else:
-        found, limit = relevance.facts(records, question, MAX_FACTS + min(len(besides), MAX_FACTS)), MAX_FACTS
-    known = {fact.id for fact in besides}
-    return [fact for fact in found if fact.id not in known][:limit]
+def _forget_if_asked(run: Run, question: HumanMessage) -> list[str]:
+    """Carry out a request to forget, if the message is one. Returns what the model must be told."""
+    if not asks_to_forget(clean(text_of(question))):
+        return []
+    run.forget_request = question
+    try:
+        return _forget(run, run.message or _unstored(run, question))
+    except Exception as error:  # noqa: BLE001
+        note_failure(run.report, "forget", error)
+        return [FORGETTING_FAILED]
 
 
-def _messages(records: UserRecords, question: Question, turn: Turn) -> list[Message]:
-    in_window = {message_key(turn.thread_id, message.id) for message in turn.window if message.id}
-    if found := relevance.messages(records, question, MAX_MESSAGES, in_window):
-        return found
-    # No word list knows every way to say "talk", so what looked like a topic may have been none.
-    if question.period and (question.only_names_a_time or question.has("talk")):
-        return timeline.during(records, question.period, MAX_MESSAGES, in_window)
-    asks_what_was_said = not question.topic and question.has("talk") and question.has("past")
-    if question.has("last_time") or (asks_what_was_said and len(turn.window) == 1):
-        return timeline.previous_thread(records, MAX_MESSAGES, turn.now, turn.thread_id)
-    return []
+def _forget(run: Run, message: Message) -> list[str]:
+    setup, earlier = run.setup, messages_before(run.records, message)
+
+    def read_request() -> ForgetRequest | None:
+        return setup.metered(
+            "forget", run.report, lambda: forget_request(message, earlier, run.memory, setup.memory_llm)
+        )
+
+    request = read_request()
+    # The fact may be in a message that is still waiting to be read, perhaps in other words.
+    is_worth_the_wait = request and (request.unclear or not setup.background)
+    if is_worth_the_wait and catch_up(run, run.records.all(Message, status="pending")[::-1]):
+        request = read_request()
+    if request is None:
+        return []
+    if request.unclear:
+        return [FORGOT_NOTHING]
+    facts = carry_out(request, message, run.memory).facts
+    run.report["forgotten"] += [fact_entry(fact) for fact in facts]
+    run.report["forgotten"] += [{"type": "sentence", "text": text} for text in request.sentences if not facts]
+    return [FORGOT.format(", ".join(map(quoted, run.forgotten)))]
+
+
+def _unstored(run: Run, question: HumanMessage) -> Message:
+    """An incognito message, placed well past its thread's end so that "forget that" cannot mean a stored one."""
+    [message] = to_records([question], run.thread_id, run.request.now, extract=False)
+    return replace(message, position=run.records.next_position(run.thread_id) + EARLIER_MESSAGES)
+
+
+def _read_thread(run: Run, thread: Sequence[AnyMessage], was_trimmed: bool) -> None:
+    """Bring in what the store knows of this thread: what was removed from it, and what came before the window."""
+    stored = removed.look_up(run.records, run.thread_id, thread, run.recent(thread))
+    run.stored_thread = removed.with_unstored_blanked(stored, thread, run.forgotten) if run.forgotten else stored
+    question = last_user_message(thread)
+    if question and not run.request.incognito:
+        run.message = stored.messages.get(question.id)
+    shown = run.window(thread)
+    positions = [stored.messages[message.id].position for message in shown if message.id in stored.messages]
+    unsummarized: list[Message] = []
+    if positions and run.setup.trim_history and (was_trimmed or len(shown) < len(thread)):
+        run.summary, run.window_start = read_summary(run.records, run.thread_id), min(positions)
+        since = max(run.summary.covers, run.window_start - 3 * summarize.BATCH)
+        unsummarized = messages_between(run.records, run.thread_id, since, run.window_start)
+        shown = run.window(thread)
+    text = run.message.text if run.message and run.message.blanked else run.turn.text
+    run.turn = replace(run.turn, text=text, window=shown, summary=run.summary.text, unsummarized=unsummarized)

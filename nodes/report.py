@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
@@ -13,8 +13,8 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from typing_extensions import TypedDict
 
 from threadkeep.memory_store.pending import describe
-from threadkeep.memory_store.records import Fact, Message
-from threadkeep.nodes.assemble_prompt import citation
+from threadkeep.memory_store.records import Candidate, Fact, Learned, Message
+from threadkeep.nodes.prompt.quoting import citation
 from threadkeep.nodes.prompt.tokens import CountTokens, count_messages
 from threadkeep.nodes.turn import Recalled
 
@@ -77,6 +77,18 @@ def stats_of(report: Report) -> dict[str, Any]:
         "failed": [failure["step"] for failure in report["failed"]],
         "tools": [{key: call[key] for key in ("name", "outcome", "ms")} for call in report["tools"]],
     }
+
+
+def note_learned(report: Report, learned: Learned) -> None:
+    report["stored"] += map(fact_entry, learned.stored)
+    report["repeated"] += map(fact_entry, learned.repeated)
+    report["replaced"] += map(fact_entry, learned.replaced)
+
+
+def note_rejected(report: Report, candidates: Iterable[Candidate]) -> None:
+    report["rejected"] += [
+        {"text": c.text, "reason": c.rejected, "confidence": c.confidence} for c in candidates if c.rejected
+    ]
 
 
 def note_failure(report: Report, step: str, error: BaseException) -> None:

@@ -1,12 +1,13 @@
 """Check what the model proposes against the user's own words. Pure."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from threadkeep.memory_store.records import Candidate, Kind
 from threadkeep.memory_store.text.languages import language_of, numbers, same_root, words
 from threadkeep.memory_store.text.sentences import Span, is_question, phrases
-from threadkeep.nodes.facts.lines import Context, Line
+from threadkeep.nodes.facts.lines import Context, Line, lines_of
 
 # Confidence says how a fact was arrived at. A model's own estimate would say little.
 VERBATIM = 0.95
@@ -14,6 +15,8 @@ RESTATED = 0.85
 FROM_CONTEXT = 0.7
 DOUBTFUL = 0.4
 """Reported, but not stored."""
+
+_THE_USER = re.compile(r"\b(?:the )?user(?:'s)?\b", re.IGNORECASE)
 
 
 def ground(line: Line, kind: Kind, restated: Sequence[str], message: str, context: Context) -> list[Candidate]:
@@ -42,6 +45,17 @@ def ground(line: Line, kind: Kind, restated: Sequence[str], message: str, contex
     ]
 
 
+def is_stated(fact: str, message: str) -> bool:
+    """Whether the user's message says this, in a line of their own that is neither quoted nor supposed."""
+    fact = _THE_USER.sub("", fact)
+    lines = lines_of(message)
+    whole_sentences = [replace(line, text=line.sentence) for line in lines if not line.asks]
+    return any(
+        _is_faithful([fact], line, line.sentence, Context()) and not _objection(fact, line, "other")
+        for line in [*lines, *whole_sentences]
+    )
+
+
 def _is_faithful(restated: Sequence[str], line: Line, message: str, context: Context) -> bool:
     """No content that the user did not give, and nothing dropped that would change the meaning."""
     language = line.language
@@ -57,7 +71,8 @@ def _is_faithful(restated: Sequence[str], line: Line, message: str, context: Con
     negated = language.has(whole, "negation")
     if line.asks:
         # What a question states is less than all of it: "Should I move?" does not say "I should move".
-        return not set(said) <= set(kept) and negated <= language.has(line.text, "negation")
+        adds_a_negation = negated and not language.has(line.text, "negation")
+        return not set(said) <= set(kept) and not adds_a_negation
     owner = language.owned(line.text)
     return (
         negated == language.has(line.text, "negation")

@@ -1,9 +1,9 @@
 """Make a prompt fit: assemble it, and while it is too long, give up the least needed thing and try again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.short_term import in_groups, last_user_message
@@ -28,10 +28,20 @@ class PromptTooLargeError(InvalidInputError):
 
 
 def fit(
-    turn: Turn, recalled: Recalled, assemble: Assemble, budget: int, count: CountTokens, reserved: int = 0
+    turn: Turn,
+    recalled: Recalled,
+    assemble: Assemble,
+    budget: int,
+    count: CountTokens,
+    reserved: int = 0,
+    *,
+    spared: Sequence[AnyMessage] = (),
 ) -> Prompt:
-    """`reserved` is what the request holds besides messages, such as tool schemas."""
-    draft = _Draft(turn, recalled, budget, count)
+    """`reserved` is what the request holds besides messages, such as tool schemas.
+
+    The `spared` messages of the window are touched only when there is nothing else to cut.
+    """
+    draft = _Draft(turn, recalled, budget, count, spared)
     for _ in draft.ever_smaller():
         messages = list(assemble(draft.turn, draft.recalled))
         if (tokens := reserved + count_messages(messages, draft.count)) <= budget:
@@ -45,6 +55,7 @@ class _Draft:
     recalled: Recalled
     budget: int
     count: CountTokens
+    spared: Sequence[AnyMessage]
     cut: list[Cut] = field(default_factory=list)
 
     def ever_smaller(self) -> Iterator[None]:
@@ -54,9 +65,7 @@ class _Draft:
             if sum(self.count(fact.text) for fact in unpinned) <= self.budget * ESSENTIAL_SHARE:
                 break
         yield
-        yield from self._shorten_tool_output(STUB_TOKENS, fresh=False)
-        for share in FRESH_OUTPUT_SHARES:
-            yield from self._shorten_tool_output(max(STUB_TOKENS, int(self.budget * share)), fresh=True)
+        yield from self._shorten_tool_results()
         yield from self._drop("documents", "document")
         yield from self._drop("messages", "message")
         yield from self._drop("facts", "fact", spare=LEADING_FACTS)
@@ -64,15 +73,27 @@ class _Draft:
         yield from self._drop_history(this_turn=False)
         yield from self._drop_summary()
         yield from self._drop("facts", "fact")
+        self.spared = ()
+        yield from self._shorten_tool_results()
+        yield from self._drop_history(this_turn=False)
         yield from self._shorten_tool_output(STUB_TOKENS, fresh=True)
         yield from self._drop_history(this_turn=True)
         yield from self._drop_essentials()
+
+    def _shorten_tool_results(self) -> Iterator[None]:
+        """Those that the model has read go down to a stub. Those that it has yet to read are halved, three times."""
+        yield from self._shorten_tool_output(STUB_TOKENS, fresh=False)
+        for share in FRESH_OUTPUT_SHARES:
+            yield from self._shorten_tool_output(max(STUB_TOKENS, int(self.budget * share)), fresh=True)
+
+    def _is_spared(self, message: AnyMessage) -> bool:
+        return any(message is spared for spared in self.spared)
 
     def _shorten_tool_output(self, tokens: int, *, fresh: bool) -> Iterator[None]:
         window = list(self.turn.window)
         newest_group = len(window) - len(in_groups(window)[-1]) if window else 0
         for index, message in enumerate(window):
-            if isinstance(message, ToolMessage) and (index >= newest_group) == fresh:
+            if isinstance(message, ToolMessage) and (index >= newest_group) == fresh and not self._is_spared(message):
                 short = message.model_copy(update={"content": clip(str(message.text), tokens, self.count)})
                 if count_messages([short], self.count) < count_messages([message], self.count):
                     window[index] = short
@@ -112,9 +133,9 @@ class _Draft:
         question = last_user_message(self.turn.window)
         groups = in_groups(self.turn.window)
         for group, following in zip(groups, [*groups[1:], None], strict=False):
+            if not this_turn and (group[0] is question or self._is_spared(group[0])):
+                return
             if group[0] is question:
-                if not this_turn:
-                    return
                 continue
             self.turn = replace(self.turn, window=[m for m in self.turn.window if all(m is not g for g in group)])
             self.cut += [Cut("history", message.id) for message in group]

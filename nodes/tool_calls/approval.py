@@ -1,66 +1,92 @@
 """Pause for a person's word on risky calls. Request and answer have the shapes of LangChain's own approval step."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from langgraph.types import interrupt
+from langgraph.types import Interrupt, interrupt
 
 from threadkeep.memory_store.audit import CallLog
+from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.model.deadline import Deadline
 from threadkeep.nodes.tool_calls.plan import Call
 
 _YES = ("approve", "approved", "accept", "yes", "y")
+_INTERRUPT_ID = re.compile("[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Ruling:
     event: str
     """One of approved, rejected and expired."""
     reason: str = ""
 
 
-def seek_approval(calls: Sequence[tuple[Call, CallLog]], now: datetime, limits: Limits) -> dict[str, Verdict]:
-    """Raises LangGraph's interrupt the first time. On the resume, returns a verdict for each call's id."""
+def seek_approval(calls: Sequence[tuple[Call, CallLog]], now: datetime, limits: Limits) -> dict[str, Ruling]:
+    """Raises LangGraph's interrupt the first time. On the resume, returns a ruling for each call's id."""
     if not calls:
         return {}
     wait = timedelta(seconds=limits.approval_timeout)
     was_asked = calls[0][1].find("asked")  # if an answer comes without that, the user has been erased since
     asked = [log.record("asked", run_clock=now.isoformat()) for _, log in calls][0]  # noqa: RUF015 - logs them all
-    answer = interrupt(
-        {
-            "action_requests": [_request(call, log, limits) for call, log in calls],
-            "review_configs": [
-                {"action_name": call.name, "allowed_decisions": ["approve", "reject"]} for call, _ in calls
-            ],
-            "expires_at": (asked.at + wait).isoformat(),
-        }
-    )
+    request = {
+        "id": calls[0][1].key,
+        "action_requests": [_request(call, log, limits) for call, log in calls],
+        "review_configs": [{"action_name": call.name, "allowed_decisions": ["approve", "reject"]} for call, _ in calls],
+        "expires_at": (asked.at + wait).isoformat(),
+    }
+    while _is_for_another(answer := interrupt(request), request):
+        pass  # inside a host's graph nothing has refused it, so ask again
     # Either clock can expire it: a run's own may be set for a replay, but cannot turn time back.
     is_late = datetime.now(UTC) > asked.at + wait or now > datetime.fromisoformat(asked.data["run_clock"]) + wait
-    verdicts = [Verdict("expired")] * len(calls) if is_late or not was_asked else read_verdicts(answer, len(calls))
-    for (_, log), verdict in zip(calls, verdicts, strict=True):
-        log.record(verdict.event, verdict.reason)
-    return {call.id: verdict for (call, _), verdict in zip(calls, verdicts, strict=True)}
+    rulings = [Ruling("expired")] * len(calls) if is_late or not was_asked else read_rulings(answer, len(calls))
+    for (_, log), ruling in zip(calls, rulings, strict=True):
+        log.record(ruling.event, ruling.reason)
+    return {call.id: ruling for (call, _), ruling in zip(calls, rulings, strict=True)}
 
 
-def read_verdicts(answer: Any, count: int) -> list[Verdict]:
+def check_answer(answer: Any, waiting: Sequence[Interrupt]) -> None:
+    """Refuse an answer that names a pause other than the waiting one, as a second browser tab may send."""
+    approvals = [pause for pause in waiting if isinstance(pause.value, Mapping) and "action_requests" in pause.value]
+    if not approvals or not isinstance(answer, Mapping):
+        return
+    if answer and all(_INTERRUPT_ID.fullmatch(str(key)) for key in answer):
+        by_id = {pause.id: pause.value for pause in approvals}
+        is_stale = any(key not in by_id or _is_for_another(one, by_id[key]) for key, one in answer.items())
+    else:
+        is_stale = all(_is_for_another(answer, pause.value) for pause in approvals)
+    if is_stale:
+        raise InvalidInputError("That approval was already answered. Another one is waiting: look at it first.")
+
+
+def _is_for_another(answer: Any, request: Mapping[str, Any]) -> bool:
+    """An answer may name its request by the request's `id`, or by the `idempotency_key` of a call."""
+    if not isinstance(answer, Mapping):
+        return False
+    decisions = answer["decisions"] if isinstance(answer.get("decisions"), list) else [answer]
+    named = [answer.get("id"), *(one.get("idempotency_key") for one in decisions if isinstance(one, Mapping))]
+    keys = [action.get("idempotency_key") for action in request["action_requests"]]
+    return any(name is not None and name not in keys for name in named)
+
+
+def read_rulings(answer: Any, count: int) -> list[Ruling]:
     """One answer for all calls, or a list with one for each. Whatever is not a clear yes is a no."""
     if isinstance(answer, Mapping) and "decisions" in answer:
         answer = answer["decisions"]
     answers = answer if isinstance(answer, list) else [answer] * count
     if len(answers) != count:
-        return [Verdict("rejected", f"there were {len(answers)} answers for {count} calls")] * count
-    return [_verdict(one) for one in answers]
+        return [Ruling("rejected", f"there were {len(answers)} answers for {count} calls")] * count
+    return [_ruling(one) for one in answers]
 
 
-def _verdict(answer: Any) -> Verdict:
+def _ruling(answer: Any) -> Ruling:
     word, reason = (answer.get("type"), answer.get("message")) if isinstance(answer, Mapping) else (answer, answer)
     if word is True or (isinstance(word, str) and word.strip().lower() in _YES):
-        return Verdict("approved")
-    return Verdict("rejected", reason if isinstance(reason, str) else "")
+        return Ruling("approved")
+    return Ruling("rejected", reason if isinstance(reason, str) else "")
 
 
 def _request(call: Call, log: CallLog, limits: Limits) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from langchain_core.tools import BaseTool
 
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.short_term import in_groups
-from threadkeep.nodes.prompt.window import mark_of
+from threadkeep.nodes.marks import mark_of
 from threadkeep.nodes.tool_calls.policy import Args, Policy, checked_args, policy_of, signature
 
 MAX_CALLS_A_ROUND = 25

@@ -27,10 +27,10 @@ from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.short_term import this_turn
 from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.nodes.limits import Limits
+from threadkeep.nodes.marks import MARK
 from threadkeep.nodes.model.deadline import CALLERS_LOOP, Deadline, StoppedError
 from threadkeep.nodes.prompt.tokens import CountTokens
-from threadkeep.nodes.prompt.window import MARK
-from threadkeep.nodes.tool_calls.approval import Verdict, seek_approval
+from threadkeep.nodes.tool_calls.approval import Ruling, seek_approval
 from threadkeep.nodes.tool_calls.plan import Call, plan
 from threadkeep.nodes.tool_calls.policy import to_tool
 
@@ -75,11 +75,11 @@ class ToolRound:
         """Approval comes before any call, because LangGraph runs this whole step again when the answer arrives."""
         calls = [(call, self._log(call, thread[-1])) for call in plan(this_turn(thread), self.allowed)]
         risky = [(call, log) for call, log in calls if call.may_run and call.policy.approval]
-        verdicts = seek_approval(risky, self.now, self.limits)
+        rulings = seek_approval(risky, self.now, self.limits)
         results = []
         for call, log in calls:
             started = time.perf_counter()
-            event, text = self._settle(call, log, verdicts.get(call.id), thread)
+            event, text = self._settle(call, log, rulings.get(call.id), thread)
             if len(text) > (cap := self.limits.max_tool_output_chars):
                 text = f"{text[:cap]}… [cut: {len(text):,} characters in all]"
             results.append(
@@ -95,7 +95,7 @@ class ToolRound:
             )
         return results
 
-    def _settle(self, call: Call, log: CallLog, verdict: Verdict | None, thread: Sequence[AnyMessage]) -> Outcome:
+    def _settle(self, call: Call, log: CallLog, ruling: Ruling | None, thread: Sequence[AnyMessage]) -> Outcome:
         if call.refusal:
             return self._noted(call, log, "refused", f"Not run: {call.refusal}")
         if call.is_repeat:
@@ -106,9 +106,9 @@ class ToolRound:
             return event, text
         with deciding(self.records):  # two resumes at once must not both find it unstarted
             was_started = log.find("started")
-            if not was_started and verdict and verdict.event != "approved":
-                why = "the approval came too late" if verdict.event == "expired" else "the user rejected it"
-                return verdict.event, f"Not run: {why}. {verdict.reason}".strip()
+            if not was_started and ruling and ruling.event != "approved":
+                why = "the approval came too late" if ruling.event == "expired" else "the user rejected it"
+                return ruling.event, f"Not run: {why}. {ruling.reason}".strip()
             log.record("started")
         if ended := log.find("done", "failed", "timed_out", "unknown"):
             return ended.data["event"], ended.data.get("detail", "This call was already made, and was not made again.")

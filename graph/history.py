@@ -1,0 +1,110 @@
+"""The messages in a thread's earlier checkpoints: which are on a branch that it has left, and taking one out of all."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from langchain_core.messages import AnyMessage, BaseMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.memory import InMemorySaver
+
+from threadkeep.graph.internals import checkpointer_in, is_in_subgraph
+from threadkeep.graph.savers import Saver, checkpoints_of
+from threadkeep.nodes.edits import OnOtherBranches
+
+
+def branch_finder(config: RunnableConfig, messages: Sequence[AnyMessage], seen: str | None) -> OnOtherBranches | None:
+    """For the recall step. `seen` is the id of the message that began this branch's last turn, if known."""
+    saver = checkpointer_in(config)
+    if not saver or (seen and all(message.id != seen for message in messages)):
+        return None  # with its last turn missing, the thread was cut down, and not taken back to an earlier point
+    may_be_back_at_its_start = not seen and not is_in_subgraph(config)
+
+    def on_other_branches(message_ids: Collection[str], shares_a_message: bool) -> set[str]:
+        if not shares_a_message and not may_be_back_at_its_start:
+            return set()
+        thread = RunnableConfig(configurable={"thread_id": config["configurable"]["thread_id"], "checkpoint_ns": ""})
+        history = checkpoints_of(saver, thread)
+        parents = {_id_of(saved.parent_config) for saved in history if saved.parent_config}
+        tips = [saved for saved in history if _id_of(saved.config) not in parents]
+        # What a host has trimmed is in earlier checkpoints too, but only another branch still ends with it.
+        return _ids_in(history) & set(message_ids) if _ids_in(tips) & set(message_ids) else set()
+
+    return on_other_branches
+
+
+def remove_messages(saver: Saver, thread_id: str, message_ids: Collection[str]) -> bool:
+    """Write the thread's checkpoints again without these messages, and say whether any held one.
+
+    No checkpointer can change a checkpoint in place, so the thread is deleted and put back.
+    """
+    history = list(saver.list({"configurable": {"thread_id": thread_id}}))
+    unwanted = [
+        message for saved in history for message in _messages_in(_values_of(saved)) if message.id in message_ids
+    ]
+    if not unwanted:
+        return False
+    texts = {text for message in unwanted for text in _strings_in(message.content)}
+    history = [_rewritten(saved, message_ids, texts) for saved in history]
+    _put_all(InMemorySaver(serde=saver.serde), history)  # if this thread cannot be put back, find out while it is there
+    saver.delete_thread(thread_id)
+    _put_all(saver, history)
+    return True
+
+
+def _put_all(saver: Saver, history: Sequence[CheckpointTuple]) -> None:
+    """Newest first, so that the thread as it stands is back after one write."""
+    for saved in history:
+        place = {name: saved.config["configurable"][name] for name in ("thread_id", "checkpoint_ns")}
+        parent = saved.parent_config or RunnableConfig(configurable=place)
+        config = saver.put(parent, saved.checkpoint, saved.metadata, saved.checkpoint["channel_versions"])
+        by_task = sorted(saved.pending_writes or [], key=lambda write: write[0])
+        for task_id, writes in groupby(by_task, key=lambda write: write[0]):
+            saver.put_writes(config, [(channel, value) for _, channel, value in writes], task_id)
+
+
+def _rewritten(saved: CheckpointTuple, ids: Collection[str], texts: Collection[str]) -> CheckpointTuple:
+    def without(value: Any) -> Any:
+        """A run's input is saved as it was given, before its messages got ids. There they are known by their text."""
+        if isinstance(value, BaseMessage):
+            return value if value.id else value.model_copy(update={"content": without(value.content)})
+        if isinstance(value, dict):
+            return {key: without(part) if key != "memory_thread" else part for key, part in value.items()}
+        if type(value) in (list, tuple):
+            return type(value)(without(part) for part in value if not is_unwanted(part))
+        return "" if isinstance(value, str) and value in texts else value
+
+    def is_unwanted(value: Any) -> bool:
+        return isinstance(value, BaseMessage) and value.id in ids
+
+    checkpoint: Any = {**saved.checkpoint, "channel_values": without(saved.checkpoint["channel_values"])}
+    writes = [
+        (task, key, [] if is_unwanted(value) else without(value)) for task, key, value in saved.pending_writes or []
+    ]
+    return saved._replace(checkpoint=checkpoint, pending_writes=writes)
+
+
+def _id_of(config: RunnableConfig) -> str:
+    return config["configurable"]["checkpoint_id"]
+
+
+def _ids_in(history: Sequence[CheckpointTuple]) -> set[str]:
+    return {message.id for saved in history for message in _messages_in(_values_of(saved)) if message.id}
+
+
+def _values_of(saved: CheckpointTuple) -> list[Any]:
+    return [saved.checkpoint["channel_values"], [value for _, _, value in saved.pending_writes or []]]
+
+
+def _messages_in(value: Any) -> Iterator[BaseMessage]:
+    if isinstance(value, BaseMessage):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _messages_in(part)
+
+
+def _strings_in(content: str | list[Any]) -> list[str]:
+    blocks = [content] if isinstance(content, str) else content
+    return [block if isinstance(block, str) else block.get("text", "") for block in blocks]

@@ -1,0 +1,45 @@
+"""The one file that names LangGraph's private parts. If one of them goes, importing this fails, and says why."""
+
+from importlib.metadata import version
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Interrupt
+
+try:
+    from langgraph._internal._config import ensure_config
+    from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, INTERRUPT, NS_SEP
+except ImportError as error:
+    raise ImportError(
+        f"Threadkeep relies on a part of LangGraph that version {version('langgraph')} lacks ({error}). Without it,"
+        " threads would be neither trimmed nor erased. Install a version that Threadkeep lists as a dependency."
+    ) from error
+
+
+def config_of_run(graph: CompiledStateGraph[Any, Any, Any, Any], given: RunnableConfig | None) -> RunnableConfig:
+    """The config that a run will have, with what it inherits from the graph and from a host's run."""
+    return ensure_config(graph.config, given)
+
+
+def checkpointer_in(config: RunnableConfig, default: object = None) -> BaseCheckpointSaver[Any] | None:
+    """A server, or a host graph, hands its checkpointer down in the config."""
+    saver = config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER, default)
+    return saver if isinstance(saver, BaseCheckpointSaver) else None
+
+
+def is_in_subgraph(config_of_node: RunnableConfig) -> bool:
+    """Whether the node's graph runs inside another."""
+    return NS_SEP in config_of_node.get("configurable", {}).get("checkpoint_ns", "")
+
+
+def parts_of(graph: CompiledStateGraph[Any, Any, Any, Any]) -> dict[str, Any]:
+    """The arguments that build the same graph again, as `Pregel.copy` collects them."""
+    return {name: part for name, part in vars(graph).items() if name != "__orig_class__"}
+
+
+def pauses_in(saved: CheckpointTuple | None) -> list[Interrupt]:
+    """What the thread is waiting for."""
+    writes = (saved.pending_writes or []) if saved else []
+    return [pause for _, channel, pauses in writes if channel == INTERRUPT for pause in pauses]

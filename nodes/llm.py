@@ -1,0 +1,96 @@
+"""The third node: have the chat model reply, and store the reply."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.constants import TAG_NOSTREAM
+
+from threadkeep.memory_store.errors import ModelError
+from threadkeep.memory_store.messages import append, text_of, to_records
+from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.removal.blanking import blank
+from threadkeep.memory_store.short_term import this_turn
+from threadkeep.nodes import assemble_prompt
+from threadkeep.nodes.marks import MARK, UNNAMED, user_tag
+from threadkeep.nodes.model.chat_call import call_model, with_settings
+from threadkeep.nodes.model.silent_cuts import cut_warning
+from threadkeep.nodes.prompt.window import cleaned
+from threadkeep.nodes.report import Meter, note_failure, timing, tolerating
+from threadkeep.nodes.run import Run
+from threadkeep.nodes.tool_calls.plan import wants_tools
+from threadkeep.nodes.tool_calls.round import count_schemas, last_words
+from threadkeep.nodes.turn import Prompt
+
+
+def step(run: Run, thread: Sequence[AnyMessage], prompt: Prompt | None) -> tuple[AIMessage, Any]:
+    """The reply and, if a schema was asked for, its value. `prompt` is None if a pause has lost it."""
+    setup, request, offered, form = run.setup, run.request, run.offered_tools(thread), run.response_format
+    meter = Meter(run.report, "", run.count, setup.prices, count_schemas(offered, run.count))
+    # A structured reply is not streamed: it may yet be repaired.
+    config = RunnableConfig(callbacks=[meter], tags=[TAG_NOSTREAM] if form else [])
+
+    def ask(notices: Sequence[str]) -> AIMessage:
+        llm = with_settings(run.llm, request.temperature, request.max_tokens, offered, top_p=request.top_p)
+        sent = prompt if prompt and not notices else assemble_prompt.step(run, thread, notices=notices)
+        with timing(run.report, "llm"):
+            reply = _with_own_ids(call_model(llm, sent.messages, setup.limits, config, run.stop))
+        note_silent_cut(run, sent.messages, reply)
+        if wants_tools(reply) and (not setup.tools or run.is_out_of_rounds(thread)):
+            return AIMessage(text_of(reply).strip() or last_words(this_turn(thread)), id=reply.id)
+        return reply
+
+    try:
+        reply, value = form.obtain(ask) if form else (ask([]), None)
+    except Exception as error:
+        note_failure(run.report, "llm", error)
+        run.close()
+        raise
+    mark(run, reply)
+    if not wants_tools(reply):
+        store_reply(run, reply)
+    return reply, value
+
+
+def note_silent_cut(run: Run, sent: Sequence[BaseMessage], reply: AIMessage) -> None:
+    if warning := cut_warning(run.llm, sent, reply):
+        note_failure(run.report, "context_window", ModelError(warning))
+
+
+def mark(run: Run, reply: AIMessage) -> None:
+    """Lets a later turn tell whose thread this is and whether they were erased, with no state of ours."""
+    fields = {
+        "user": user_tag(run.request.user_id),
+        "answers": run.message and run.message.key,
+        "thread": run.thread_id.startswith(UNNAMED) and run.thread_id,
+        "forgot": bool(run.forgotten),
+    }
+    reply.response_metadata[MARK] = {name: value for name, value in fields.items() if value}
+
+
+def store_reply(run: Run, reply: AnyMessage) -> None:
+    """Does nothing a second time. A reply that confirms forgetting is stored without what was forgotten."""
+    if run.reply_kept or not run.message or not isinstance(reply, AIMessage):
+        return
+    run.reply_kept = True
+    with tolerating(run.report, "store"), run.records.lock:
+        if not run.records.get(Message, [run.message.key]):
+            return  # the user's message was deleted, or the user erased, while the model wrote
+        messages = to_records([reply], run.thread_id, run.request.now, extract=False)
+        if run.forgotten:
+            messages = [replace(m, text=blank(m.text, run.forgotten, [], nearby=True), blanked=True) for m in messages]
+        append(run.records, messages, even_unindexed=True)
+
+
+def _with_own_ids(reply: AIMessage) -> AIMessage:
+    """A copy, since a cached or fake model may return one message twice, in which each tool call has its own id."""
+    copy: Any = cleaned(reply).model_copy(deep=True)
+    used: set[str | None] = {None, ""}
+    for call in [*copy.tool_calls, *copy.invalid_tool_calls]:
+        call["id"] = f"call_{uuid4().hex[:24]}" if call["id"] in used else call["id"]
+        used.add(call["id"])
+    copy.id = copy.id or str(uuid4())
+    return copy
