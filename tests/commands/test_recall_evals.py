@@ -148,4 +148,6 @@ def test_every_signal_has_a_weight_and_can_be_fitted(locomo, memory):
 def test_the_bench_measures_a_store(embeddings):
     store = measure_store(2, 30, DeterministicFakeEmbedding(size=384), Perturbed(embeddings), {"dense": Dense}, runs=2)
     assert (store.records, list(store.peer_search_ms)) == (60, ["dense"])
-    assert store.turn_ms > 0
+    assert store.users == 2
+    assert store.search_ms <= store.search_p95_ms
+    assert 0 < store.disk_mb < 100  # the blocks in use, not the size of the sparse files

@@ -1,16 +1,18 @@
 """Searching facts and messages, on the embedded store and on qdrant-client's local mode."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.embeddings import DeterministicFakeEmbedding, Embeddings
 from langchain_core.messages import AIMessage, HumanMessage
 from qdrant_client import QdrantClient
 
 from threadkeep import Memory
 from threadkeep.memory_store.long_term import records_of
 from threadkeep.memory_store.messages import to_records
-from threadkeep.memory_store.records import Fact
+from threadkeep.memory_store.records import Fact, Message
+from threadkeep.memory_store.text import keywords
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes", "ignore:Local mode")
 
@@ -51,7 +53,7 @@ def test_keywords_alone_find_each_language_and_identifiers(blind):
         "cafe": "Trabajo en un CAFÉ",
         "The Who": "I saw The Who live",
     }
-    said = [*set(wanted.values()), "order ZX-4417", "我的狗很大", *(f"Note number {n}" for n in range(70))]
+    said = [*dict.fromkeys(wanted.values()), "order ZX-4417", "我的狗很大", *(f"Note number {n}" for n in range(70))]
     blind.add_messages([HumanMessage(text) for text in said[::-1]], "t")
     for text in said[:40]:
         blind.store(text, kind="other")
@@ -83,11 +85,79 @@ def test_a_facts_score_is_a_cosine_and_russian_ranks_by_meaning(alice):
     assert alice.query("Моя профессия - врач")[0].score > 0.7
 
 
-def test_scores_fall_even_where_keywords_outrank_meaning(alice):
-    for text in ("My parcel is late", "Rosa has the key to ZX-4471 and to the shed", "I am waiting for a delivery"):
-        alice.store(text)
-    scores = [fact.score for fact in alice.query("late delivery zx-4471")]
-    assert scores == sorted(scores, reverse=True)
+def test_a_fact_that_keywords_move_up_takes_the_score_of_the_one_it_passed(location):
+    cosines = {"shed": 1.0, "Has a barn": 0.8, "Has a shed": 0.6}
+
+    class Placed(Embeddings):
+        def embed_documents(self, texts):
+            return [self.embed_query(text) for text in texts]
+
+        def embed_query(self, text):
+            cosine = cosines.get(text, 0.0)
+            return [cosine, (1 - cosine**2) ** 0.5]
+
+    with Memory.open(location, embeddings=Placed()) as memory:
+        for text in ("Has a barn", "Has a shed"):
+            memory.user("alice").store(text, kind="other")
+        found = memory.user("alice").query("shed")
+    assert texts(found) == ["Has a shed", "Has a barn"]
+    assert [fact.score for fact in found] == pytest.approx([0.8, 0.8], abs=0.01)
+    assert found[0].signals["meaning"] == pytest.approx(0.6, abs=0.01)
+
+
+SPELLINGS = {
+    "مُحَمَّد": "محمد",
+    "خـــالد": "خالد",
+    "أحمد": "احمد",
+    "דָּוִד": "דוד",
+    "Ива́н": "Иван",
+    "Γιώργος": "ΓΙΩΡΓΟΣ",
+    "Łódź": "Lodz",
+    "Donau\u00addampfer": "Donaudampfer",
+}
+
+
+@pytest.mark.parametrize("pairs", [SPELLINGS, {bare: marked for marked, bare in SPELLINGS.items()}], ids=["on", "off"])
+def test_a_word_is_found_with_or_without_its_optional_marks(blind, pairs):
+    for stored in pairs:
+        blind.store(stored, kind="other")
+        blind.add_messages([stored], stored)
+    for stored, query in pairs.items():
+        assert texts(blind.query(query, top_k=1)) == texts(blind.search_messages(query, top_k=1)) == [stored]
+
+
+def test_vowel_marks_do_not_mislead_the_embedder(alice):
+    for text in ("صديقي اسمه يُوسُف", "صديقي اسمه يونس", "صديقي اسمه سيف"):
+        alice.store(text, kind="other")
+    assert alice.query("صديقي اسمه يوسف")[0].signals["meaning"] == pytest.approx(1, abs=1e-3)
+
+
+def test_a_record_indexed_only_with_its_marks_is_still_found_by_them(blind, monkeypatch):
+    with monkeypatch.context() as format_1:
+        format_1.setattr(keywords, "unmarked_tokens", keywords.tokens)
+        for marked in SPELLINGS:
+            blind.store(marked, kind="other")
+    for marked in ("דָּוִד", "Ива́н", "Łódź", "مُحَمَّد"):
+        [best] = blind.query(marked, top_k=1)
+        assert (best.text, "keywords" in best.signals) == (marked, True)
+
+
+@pytest.mark.parametrize("positions", [(0, 1, 1, 1), (0, 0, 0, 0), (3, 4, 9, 700)])
+def test_positions_may_be_shared_or_missing(alice, positions):
+    said = [HumanMessage("My kettle leaks"), AIMessage("Replace the seal"), HumanMessage("Soup"), AIMessage("Enjoy")]
+    messages = to_records(said, "t", NOW, extract=False)
+    records_of(alice).add([replace(m, position=at) for m, at in zip(messages, positions, strict=True)])
+    found = texts(alice.search_messages("leaking kettle"))
+    assert found[0] == "My kettle leaks"
+    assert sorted(found) == sorted(texts(messages))
+
+
+def test_a_deleted_question_lends_nothing_to_the_message_after_it(alice):
+    alice.add_messages([AIMessage("What is your puppy called?"), AIMessage("And your street?"), "Elm Row"], "t")
+    records = records_of(alice)
+    records.remove([m for m in records.all(Message) if m.text == "And your street?"])
+    [street] = [m for m in alice.search_messages("puppy") if m.text == "Elm Row"]
+    assert "answers a match" not in street.signals
 
 
 def test_a_long_message_is_found_by_its_end_once_and_with_that_part(alice):
@@ -141,7 +211,10 @@ def test_time_words_are_read_against_now(alice):
 
 def test_signals_add_up_to_the_score(alice):
     alice.add_messages(["My printer is jammed", "I had soup"], "t")
-    for message in alice.search_messages("printer"):
+    found = alice.search_messages("printer")
+    assert texts(found) == ["My printer is jammed", "I had soup"]
+    assert {"meaning", "keywords"} <= set(found[0].signals)
+    for message in found:
         assert sum(message.signals.values()) == pytest.approx(message.score)
 
 

@@ -76,7 +76,9 @@ def test_a_question_about_the_user_brings_all_current_facts(known, text):
     assert set(texts(ask(known, text).facts)) == {*FACTS, "Lives in Lisbon"}
 
 
-@pytest.mark.parametrize("text", ["what is 17 × 23?", "hello", "Thanks!", "Explain photosynthesis"])
+@pytest.mark.parametrize(
+    "text", ["what is 17 × 23?", "hello", "Thanks!", "Tell me more", "Thanks, I will", "Explain photosynthesis"]
+)
 def test_nothing_comes_when_nothing_is_relevant(known, text):
     assert ask(known, text) == Recalled(essential=[], facts=[], messages=[])
 
