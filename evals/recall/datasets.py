@@ -192,7 +192,7 @@ def _usable(conversations: list[Conversation], path: Path) -> list[Conversation]
 
 
 def _date(value: object, where: str) -> datetime:
-    """Read twice with different guesses, so that a date with a part missing or in doubt is refused."""
+    """Refuses a date that is incomplete or ambiguous: parsed with two different defaults, it gives two results."""
     text = str(value).strip()
     try:
         one = parser.parse(text, default=datetime(2000, 1, 1))

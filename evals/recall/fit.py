@@ -41,7 +41,7 @@ class Table:
 
     signals: Array
     gain: Array
-    """What finding this candidate adds to the question's recall."""
+    """How much finding this candidate adds to the question's recall."""
     padding: Array
     data_set: NDArray[np.intp]
     conversation: NDArray[np.intp]
@@ -53,7 +53,7 @@ class Table:
         return self.signals @ weights.astype(np.float32) + self.padding
 
     def recall(self, scores: Array) -> list[float]:
-        """For each data set."""
+        """The mean recall of each data set."""
         found = np.take_along_axis(self.gain, np.argsort(-scores)[:, :HEADLINE_K], axis=1).sum(axis=1)
         return [float(found[self.data_set == number].mean()) for number in np.unique(self.data_set)]
 

@@ -121,7 +121,7 @@ def scratch_memory(embeddings: Embeddings) -> Iterator[Memory]:
 
 
 def _with_speaker(message: BaseMessage) -> str:
-    """The peers have no other way to know who spoke."""
+    """The text with its speaker's name in front, since the peers have no field for it."""
     return f"{message.name}: {message.text}" if message.name else str(message.text)
 
 
