@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
-from typing import Literal
 
 import regex
 
@@ -63,8 +62,8 @@ class Question:
     marked: tuple[str, ...] = ()
     """Its words that were written with optional marks, as written. Older records are indexed under that form alone."""
 
-    def has(self, name: SearchClass | Literal["past"]) -> bool:
-        return ANY_LANGUAGE.has(self.plain, "asks_past" if name == "past" else name)
+    def has(self, name: SearchClass) -> bool:
+        return ANY_LANGUAGE.has(self.plain, name)
 
     def without(self, name: SearchClass) -> "Question":
         """With the words of this list out of the topic, unless they are all of it."""
