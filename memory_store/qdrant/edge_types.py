@@ -1,11 +1,55 @@
-"""Translation from qdrant-client's request types to Qdrant Edge's own."""
+"""Translation between qdrant-client's types and Qdrant Edge's own. What Edge cannot take is refused here."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import qdrant_edge as edge
 from qdrant_client import models
+
+from threadkeep.memory_store.errors import InvalidInputError
+
+MAX_PAYLOAD_DEPTH = 120
+"""Edge writes a payload of any depth, but cannot read one back from its log that is much deeper than this."""
+
+# Arguments that change nothing for one process with one copy of the data, whose calls are exact and done on return.
+_MOOT_ARGUMENTS = frozenset(
+    (
+        "wait",
+        "timeout",
+        "ordering",
+        "consistency",
+        "exact",
+        "shard_number",
+        "replication_factor",
+        "write_consistency_factor",
+    )
+)
+
+
+class UnsupportedError(InvalidInputError, NotImplementedError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"The embedded store does not support {what}; use a Qdrant server.")
+
+
+def refuse_unknown(options: Mapping[str, Any]) -> None:
+    for name, value in options.items():
+        if value is not None and name not in _MOOT_ARGUMENTS:
+            raise UnsupportedError(f"the argument {name!r}")
+
+
+def check_depth(payload: Any, key: str | None = None) -> None:
+    """`key` is the path under which the payload is to be set."""
+    levels_above = len(re.findall(r"[^.\[]+", key or ""))
+    level = [payload or {}]
+    for _ in range(MAX_PAYLOAD_DEPTH - levels_above):
+        inner = (item for value in level for item in (value.values() if isinstance(value, dict) else value))
+        # By identity, so that a value which holds itself twice does not double at every level.
+        level = list({id(item): item for item in inner if isinstance(item, dict | list | tuple)}.values())
+        if not level:
+            return
+    raise InvalidInputError(f"The payload is nested more than {MAX_PAYLOAD_DEPTH} levels deep.")
 
 
 def to_config(params: models.CollectionParams) -> edge.EdgeConfig:
@@ -39,11 +83,12 @@ def to_point(point: models.PointStruct, params: models.CollectionParams) -> edge
     for name, vector in vectors.items():
         sparse = isinstance(vector, models.SparseVector)
         if name not in ((params.sparse_vectors or {}) if sparse else params.vectors):
-            raise ValueError(f"The collection has no vector named {name!r}.")
+            raise InvalidInputError(f"The collection has no vector named {name!r}.")
         if not sparse and len(vector) != params.vectors[name].size:
-            raise ValueError(f"The vector has {len(vector)} dimensions, not {params.vectors[name].size}.")
+            raise InvalidInputError(f"The vector has {len(vector)} dimensions, not {params.vectors[name].size}.")
         if not math.isfinite(sum(vector.values if sparse else vector)):
-            raise ValueError("The vector holds NaN or infinity.")
+            raise InvalidInputError("The vector holds NaN or infinity.")
+    check_depth(point.payload)
     return edge.Point(point.id, {name: _vector(vector) for name, vector in vectors.items()}, point.payload)
 
 
@@ -57,6 +102,7 @@ def from_vectors(vectors: Any) -> Any:
 
 
 def to_request(request: models.QueryRequest) -> edge.QueryRequest:
+    refuse_unknown({"shard_key": request.shard_key, "lookup_from": request.lookup_from})
     return edge.QueryRequest(
         **_search(request),
         offset=request.offset,
@@ -77,12 +123,13 @@ def to_selector(with_payload: Any) -> Any:
 def to_order(order: str | models.OrderBy) -> edge.OrderBy:
     if isinstance(order, str):
         return edge.OrderBy(order)
+    refuse_unknown({"start_from": order.start_from})
     return edge.OrderBy(order.key, edge.Direction.Desc if order.direction == models.Direction.DESC else None)
 
 
 def to_filter(where: models.Filter) -> edge.Filter:
     if where.min_should:
-        raise _unsupported(where.min_should)
+        raise UnsupportedError(repr(where.min_should))
     must, should, must_not = (
         [_condition(condition) for condition in _listed(clause)] or None
         for clause in (where.must, where.should, where.must_not)
@@ -121,7 +168,7 @@ def _query(query: Any, using: str | None) -> Any:
             return edge.Fusion.Rrf(k=2) if query.fusion == models.Fusion.RRF else edge.Fusion.Dbsf()
         case models.OrderByQuery():
             return to_order(query.order_by)
-    raise _unsupported(query)
+    raise UnsupportedError(repr(query))
 
 
 def _vector(vector: Any) -> Any:
@@ -144,12 +191,35 @@ def _condition(condition: Any) -> Any:
             return edge.FieldCondition(condition.key, range=edge.RangeFloat(**bounds.model_dump()))
         case models.FieldCondition(match=None, range=models.DatetimeRange() as times):
             return edge.FieldCondition(condition.key, range=edge.RangeDateTime(**times.model_dump(mode="json")))
-    raise _unsupported(condition)
+    raise UnsupportedError(repr(condition))
 
 
 def _listed(clause: Any) -> list[Any]:
     return [] if clause is None else clause if isinstance(clause, list) else [clause]
 
 
-def _unsupported(part: object) -> NotImplementedError:
-    return NotImplementedError(f"The embedded store does not support {part!r}; use a Qdrant server.")
+def to_selection(points: Any) -> edge.Filter:
+    """From any of the ways in which qdrant-client names the points to change."""
+    match points:
+        case models.Filter():
+            return to_filter(points)
+        case models.FilterSelector():
+            return to_filter(points.filter)
+        case models.PointIdsList():
+            return to_selection(points.points)
+    return edge.Filter(must=[edge.HasIdCondition(set(points))])
+
+
+def from_id(point_id: Any) -> str | int:
+    return point_id if isinstance(point_id, int) else str(point_id)
+
+
+def from_record(record: edge.Record) -> models.Record:
+    return models.Record(id=from_id(record.id), payload=record.payload, vector=from_vectors(record.vector))
+
+
+def from_scored(point: edge.ScoredPoint) -> models.ScoredPoint:
+    vector = from_vectors(point.vector)
+    return models.ScoredPoint(
+        id=from_id(point.id), version=point.version, score=point.score, payload=point.payload, vector=vector
+    )

@@ -9,9 +9,10 @@ from datetime import datetime
 
 from threadkeep.memory_store.checks import checked_time
 from threadkeep.memory_store.qdrant.collection import Collection
+from threadkeep.memory_store.qdrant.edge_disk import DiskFullError
 from threadkeep.memory_store.qdrant.filters import of_anyone, of_user
 from threadkeep.memory_store.qdrant.payloads import from_payload, point_id
-from threadkeep.memory_store.records import Message, Note
+from threadkeep.memory_store.records import Note
 from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
@@ -45,18 +46,28 @@ class Eraser:
                 threading.Thread(target=self.resume, name="threadkeep-erasure", daemon=True).start()
 
     def erase(self, records: UserRecords) -> list[str]:
+        """Returns the ids of the user's threads, unless they have been cleared."""
         with records.lock:
-            threads = {message.thread_id for message in records.all(Message)}
-            threads.update(*(note.data["threads"] for note in records.all(Note, status=ERASURE)))
-            note = Note(key=ERASURE, topic=ERASURE, at=checked_time(None), data={"threads": sorted(threads)})
-            records.put_unindexed([note])
-            self._delete_records(records, note)
-        cleared = self._finish(records, note, before=None)
+            threads = self._threads_of(records)
+            note = Note(key=ERASURE, topic=ERASURE, at=checked_time(None), data={"threads": threads})
+            has_records = self._collection.count(of_user(records.user_id)) > 0
+            if has_records:
+                records.put_unindexed([note])
+                self._delete_records(records, note)
+        cleared = (
+            self._finish(records, note, before=None) if has_records else self._finish_without_records(records, note)
+        )
         log.info("erased user %r", records.user_id)
-        return [] if cleared and self._clearers else sorted(threads)
+        return [] if cleared and self._clearers else threads
 
     def resume(self) -> None:
         """Go on with erasures that were cut short. Their threads wait until there is a way to clear them."""
+        try:
+            self._resume()
+        except DiskFullError as error:  # the store must still open for reading
+            log.warning("an erasure is unfinished, and will go on at the next start: %s", error)
+
+    def _resume(self) -> None:
         for point in list(self._collection.scan(_UNFINISHED)):
             assert point.payload
             records = UserRecords(self._collection, point.payload["metadata"]["user_id"])
@@ -68,13 +79,43 @@ class Eraser:
             else:
                 self._scrub()
 
+    def _threads_of(self, records: UserRecords) -> list[str]:
+        messages = self._collection.scan(
+            of_user(records.user_id, record="message"), with_payload=["metadata.thread_id"]
+        )
+        threads = {point.payload["metadata"]["thread_id"] for point in messages if point.payload}
+        threads.update(*(note.data["threads"] for note in records.all(Note, status=ERASURE)))
+        return sorted(threads)
+
     def _delete_records(self, records: UserRecords, note: Note) -> None:
         records.mark_for_scrub()
-        self._collection.delete(of_user(records.user_id, except_points=[point_id(records.user_id, Note, note.key)]))
-        records.put_unindexed([replace(note, data={**note.data, "records_gone": True})])
+        all_but_the_note = of_user(records.user_id, except_points=[point_id(records.user_id, Note, note.key)])
+        if self._collection.embedded:
+            self._collection.embedded.delete_gradually(self._collection.name, all_but_the_note)
+        else:
+            self._collection.delete(all_but_the_note)
+        _note_records_gone(records, note)
 
     def _finish(self, records: UserRecords, note: Note, before: datetime | None) -> bool:
         """If a checkpointer fails, the note stays, and the next start tries again."""
+        cleared = self._clear_threads(records, note, before)
+        if cleared:
+            records.mark_for_scrub()
+            records.remove([note])
+        self._scrub()
+        return cleared
+
+    def _finish_without_records(self, records: UserRecords, note: Note) -> bool:
+        """Someone with no records may still have incognito threads, or forgotten text that is yet to leave the disk."""
+        self._collection.embedder.clear_cache()
+        cleared = self._clear_threads(records, note, before=None)
+        if not cleared:
+            _note_records_gone(records, note)
+        if self._collection.embedded and self._collection.embedded.needs_scrub_for(records.user_id):
+            self._scrub()
+        return cleared
+
+    def _clear_threads(self, records: UserRecords, note: Note, before: datetime | None) -> bool:
         cleared = True
         for clear_threads in list(self._clearers.values()):
             try:
@@ -82,12 +123,15 @@ class Eraser:
             except Exception:
                 log.exception("could not clear the threads of user %r", records.user_id)
                 cleared = False
-        if cleared:
-            records.mark_for_scrub()
-            records.remove([note])
-        self._scrub()
         return cleared
 
     def _scrub(self) -> None:
-        if self._collection.embedded:
-            self._collection.embedded.scrub()
+        try:
+            if self._collection.embedded:
+                self._collection.embedded.scrub()
+        except DiskFullError as error:
+            raise DiskFullError(f"The user's records are deleted, but their text is still on disk. {error}") from error
+
+
+def _note_records_gone(records: UserRecords, note: Note) -> None:
+    records.put_unindexed([replace(note, data={**note.data, "records_gone": True})])

@@ -173,7 +173,7 @@ memory.user("alice").erase()
     [
         ("removal.erasing", "Eraser._delete_records"),
         ("removal.erasing", "Eraser._finish"),
-        ("qdrant.edge_folder", "_copy"),
+        ("qdrant.edge_scrub", "Scrubber._copy_points"),
     ],
 )
 def test_an_erasure_cut_short_by_kill_9_is_finished_at_the_next_start(memory, folder, embeddings, module, name):

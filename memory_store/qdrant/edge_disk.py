@@ -1,0 +1,101 @@
+"""The disk under the embedded store: keeping room on it, and writing to it without holding up other threads.
+
+Edge writes through memory maps of sparse files, so a full disk does not raise: it kills the process with SIGBUS.
+"""
+
+import ctypes
+import json
+import mmap
+import os
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from threadkeep.memory_store.errors import StoreError
+
+MEGABYTE = 2**20
+MARGIN = 32 * MEGABYTE
+"""No write begins with less than this free."""
+_RESERVE = 4 * MEGABYTE
+
+
+class DiskFullError(StoreError):
+    """There is no room to write. Reading still works."""
+
+
+class Disk:
+    """Keeps a reserve file, and gives it up when space runs out: even opening and closing a shard write a little."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._reserve = root, root / "reserve"
+
+    def require_room(self, size: int = 0) -> None:
+        free = shutil.disk_usage(self._root).free
+        if free < MARGIN + size:
+            self._reserve.unlink(missing_ok=True)
+            raise DiskFullError(
+                f"The disk that holds {self._root.parent} is full: {free // MEGABYTE} MB is free, and writing needs"
+                f" {(MARGIN + size) // MEGABYTE} MB. Free some space; reading still works."
+            )
+
+    def adjust_reserve(self) -> None:
+        with suppress(DiskFullError):
+            self.require_room()
+            if not self._reserve.exists():
+                self._reserve.write_bytes(os.urandom(_RESERVE))  # zeros would take no room where files are compressed
+
+
+def write_json(file: Path, data: Any) -> None:
+    write_atomically(file, json.dumps(data, indent=1).encode(), draft=file.with_suffix(".draft"))
+
+
+def write_atomically(file: Path, content: bytes | bytearray, draft: Path) -> None:
+    try:
+        draft.write_bytes(content)
+        _sync(draft)
+        draft.replace(file)
+    except OSError as error:
+        raise StoreError(f"{file} cannot be written: {error.strerror}.") from error
+    with suppress(OSError):  # not every system can sync a folder
+        _sync(file.parent)
+
+
+def sync_files(folder: Path) -> None:
+    """Write all changed pages to the disk. Unlike Edge's flush, this lets other threads run meanwhile."""
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):  # Edge renames and removes files as it goes
+                _sync(Path(parent, name))
+
+
+def mapped_ranges(folder: Path) -> list[tuple[int, int]]:
+    """The address and length of each shared memory map of a file in the folder. Only Linux tells."""
+    if sys.platform != "linux":
+        return []
+    ranges = []
+    for line in Path("/proc/self/maps").read_bytes().splitlines():
+        if os.fsencode(folder) + b"/" in line:
+            addresses, permissions, _ = line.split(maxsplit=2)
+            start, end = (int(address, 16) for address in addresses.split(b"-"))
+            if permissions.endswith(b"s"):
+                ranges.append((start, end - start))
+    return ranges
+
+
+def release_pages(folder: Path) -> None:
+    """Take the folder's mapped pages out of this process's memory. They stay in their files, changes included.
+
+    No other thread may use the shard meanwhile, or an address could come to belong to something else.
+    """
+    for start, length in mapped_ranges(folder):
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(length), mmap.MADV_DONTNEED)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDWR if path.is_file() else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

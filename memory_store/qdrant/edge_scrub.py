@@ -1,0 +1,166 @@
+"""Clearing deleted text from the disk while the store stays in use.
+
+Edge keeps deleted text in its log and pages, so the live points are copied to a new shard, which takes the old one's
+place. Edge holds the GIL in every call, so the work is done in short steps with rests between them. Meanwhile reads
+go to the old shard and writes to both. Until the catalogue names the new shard, a crash loses only the copy.
+"""
+
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import qdrant_edge as edge
+
+from threadkeep.memory_store.qdrant.edge_damage import take_inventory
+from threadkeep.memory_store.qdrant.edge_disk import MARGIN, release_pages, sync_files
+from threadkeep.memory_store.qdrant.edge_folder import EdgeFolder
+from threadkeep.memory_store.qdrant.edge_shard import Shard, plain_errors
+
+log = logging.getLogger(__name__)
+
+POINTS_PER_STEP = 32
+POINTS_PER_FLUSH = 4096
+"""A flush takes longer the more it has to write, and what it has yet to write is held in memory."""
+BUSY_SECONDS = 2.0
+"""The store counts as busy for this long after another thread has used it."""
+SHORTEST_REST_SECONDS = 0.0005
+
+
+@dataclass
+class _Copy:
+    collection: str
+    shard: Shard
+    error: Exception | None = None
+
+
+class Scrubber:
+    def __init__(self, folder: EdgeFolder) -> None:
+        self.running = threading.RLock()
+        """Held during a scrub, and by whatever must not overlap one. Take it before the folder's lock."""
+        self._folder = folder
+        self._copy: _Copy | None = None
+        # By collection, whose deleted text is on disk. None stands for anyone's.
+        self._owners: dict[str, set[str | None]] = {name: {None} for name in folder.catalogue if self._is_marked(name)}
+        self._being_cleared: set[str | None] = set()
+        self._thread_marks = threading.local()
+        self._last_use = (0, 0.0)  # by which thread, and when
+
+    def mark(self, name: str, owner: str | None) -> None:
+        """Call with the folder's lock held, before deleting."""
+        if not self._is_marked(name):
+            self._folder.amend(name, tainted=True)
+        self._owners.setdefault(name, set()).add(owner)
+        self._marked_by_this_thread()[name] = owner
+
+    def is_due_for(self, owner: str) -> bool:
+        with self._folder.lock:
+            owners = set().union(*self._owners.values(), self._being_cleared)
+            return owner in owners or None in owners
+
+    def is_copying(self, name: str) -> bool:
+        return self._copy is not None and self._copy.collection == name
+
+    def note_use(self) -> None:
+        self._last_use = (threading.get_ident(), time.monotonic())
+
+    def write(self, name: str, operation: edge.UpdateOperation) -> None:
+        """Apply a write to the collection's shard, and to the copy if one is being made. Needs the folder's lock."""
+        marks = self._marked_by_this_thread()
+        if name in marks:  # another thread's scrub may have come between this thread's mark and its deleting
+            self.mark(name, marks[name])
+        self._folder.shards[name].update(operation)
+        if self._copy and self._copy.collection == name:
+            try:
+                self._copy.shard.update(operation)
+            except Exception as error:  # noqa: BLE001 - the write stands, and the scrub raises this
+                self._copy.error = error
+
+    def scrub(self) -> None:
+        """On return, nothing that was marked and deleted before the call is on disk."""
+        self._marked_by_this_thread().clear()
+        with self.running, plain_errors(self._folder.path):
+            for name in list(self._folder.shards):
+                if self._is_marked(name):
+                    self._replace_shard(name)
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """A short piece of long work. While the store is busy, the other threads then get at least as much time."""
+        started = time.monotonic()
+        yield
+        ended, (thread, used_at) = time.monotonic(), self._last_use
+        is_busy = thread != threading.get_ident() and ended - used_at < BUSY_SECONDS
+        time.sleep(max(SHORTEST_REST_SECONDS, ended - started if is_busy else 0))
+
+    def _replace_shard(self, name: str) -> None:
+        folder, old = self._folder, self._folder.shards[name]
+        indexes = folder.catalogue[name]["indexes"]
+        with self.step():
+            new = folder.new_shard(folder.params[name])
+        try:
+            for field, schema in indexes.items():
+                with self.step():
+                    new.create_index(field, schema)
+            with folder.lock:
+                copy = self._copy = _Copy(name, new)
+                self._being_cleared = self._owners.pop(name, set())
+            self._copy_points(old, new)
+            take_inventory(new.path)
+            with folder.lock:
+                if copy.error:
+                    raise copy.error
+                sync_files(new.path / "wal")
+                # What was marked during the copy may have been copied before it was deleted.
+                folder.replace_shard(name, new, tainted=name in self._owners)
+        finally:
+            with folder.lock:
+                self._copy = None
+                replaced = folder.shards[name] is new
+                if not replaced:
+                    self._owners.setdefault(name, set()).update(self._being_cleared)
+            self._discard(old if replaced else new)
+            self._being_cleared = set()
+
+    def _copy_points(self, old: Shard, new: Shard) -> None:
+        offset, unflushed = None, 0
+        while True:
+            self._folder.disk.require_room(MARGIN)  # give up before others' writes are refused
+            with self.step(), self._folder.lock:
+                records, offset = old.readable_page(offset, POINTS_PER_STEP)
+                points = [edge.Point(record.id, record.vector or {}, record.payload) for record in records]
+                new.update(edge.UpdateOperation.upsert_points(points))
+            unflushed += len(points)
+            if offset is None or unflushed >= POINTS_PER_FLUSH:
+                sync_files(new.path)
+                with self.step(), self._folder.lock:
+                    new.flush()
+                for shard in (old, new):
+                    with self.step(), self._folder.lock:
+                        release_pages(shard.path)
+                unflushed = 0
+            if offset is None:
+                return
+
+    def _discard(self, shard: Shard) -> None:
+        """Closing flushes and frees every index in one call, so the indexes are dropped first, one at a time."""
+        try:
+            sync_files(shard.path)
+            for field in shard.engine.info().payload_schema:
+                self._folder.disk.require_room()
+                with self.step():
+                    shard.update(edge.UpdateOperation.delete_field_index(field))
+        except Exception:  # it only makes closing slower
+            log.debug("could not drop the indexes of %s", shard.path, exc_info=True)
+        with self.step():
+            shard.abandon()
+        shutil.rmtree(shard.path)
+
+    def _is_marked(self, name: str) -> bool:
+        return bool(self._folder.catalogue[name].get("tainted"))
+
+    def _marked_by_this_thread(self) -> dict[str, str | None]:
+        return vars(self._thread_marks)

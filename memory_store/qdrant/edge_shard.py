@@ -1,0 +1,151 @@
+"""One Edge shard on disk: opened only if it is whole, and kept out of a forked child's reach."""
+
+import ctypes
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+import qdrant_edge as edge
+from qdrant_client import models
+
+from threadkeep.memory_store.errors import StoreError
+from threadkeep.memory_store.qdrant.edge_damage import check_files, take_inventory
+from threadkeep.memory_store.qdrant.edge_log import cut_deep_values
+from threadkeep.memory_store.qdrant.edge_types import to_config, to_index
+
+log = logging.getLogger(__name__)
+
+_open_shards: set["Shard"] = set()
+
+
+class Shard:
+    """Not thread-safe. Every call of `engine` holds the GIL for as long as it takes."""
+
+    def __init__(self, path: Path, engine: edge.EdgeShard) -> None:
+        self.path, self.engine = path, engine
+        self.has_unflushed_writes = False
+        _open_shards.add(self)
+
+    @classmethod
+    def create(cls, path: Path, params: models.CollectionParams) -> Self:
+        path.mkdir()
+        return cls(path, edge.EdgeShard.create(str(path), to_config(params)))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        expected = check_files(path)
+        try:
+            engine = edge.EdgeShard.load(str(path))
+        except Exception as error:
+            if not _is_too_deep(error):
+                raise
+            log.warning("the log of %s holds metadata that is nested too deeply; cutting it short", path)
+            cut_deep_values(path)
+            engine = edge.EdgeShard.load(str(path))
+        found = engine.info().points_count
+        if expected not in (None, found):
+            engine.close()
+            raise ValueError(f"{path.name} has {found} of its {expected} records")
+        return cls(path, engine)
+
+    def update(self, operation: edge.UpdateOperation) -> None:
+        self.has_unflushed_writes = True
+        self.engine.update(operation)
+
+    def create_index(self, field: str, schema: str | Mapping[str, Any]) -> None:
+        self.update(edge.UpdateOperation.create_field_index(field, to_index(schema)))
+
+    def readable_page(self, offset: Any, limit: int) -> tuple[list[edge.Record], Any]:
+        """Like a scroll, but it leaves out a point whose payload is nested too deeply for Edge to read."""
+        try:
+            return self.engine.scroll(edge.ScrollRequest(offset, limit, with_payload=True, with_vector=True))
+        except Exception as error:
+            if not _is_too_deep(error):
+                raise
+        bare, offset = self.engine.scroll(edge.ScrollRequest(offset, limit, with_payload=False))
+        records = []
+        for point in bare:
+            try:
+                records += self.engine.retrieve([point.id], with_payload=True, with_vector=True)
+            except Exception as error:
+                if not _is_too_deep(error):
+                    raise
+                log.warning("dropping record %s: its metadata is nested too deeply to be read", point.id)
+        return records, offset
+
+    def has_unreadable_points(self) -> bool:
+        offset = None
+        try:
+            while True:  # Edge decodes the whole payload to pick one field from it
+                _, offset = self.engine.scroll(edge.ScrollRequest(offset, 256, with_payload=["page_content"]))
+                if offset is None:
+                    return False
+        except Exception as error:
+            if not _is_too_deep(error):
+                raise
+            return True
+
+    def flush(self) -> None:
+        self.engine.flush()
+        self.has_unflushed_writes = False
+
+    def close(self) -> None:
+        """Close a shard that will be opened again."""
+        try:
+            with plain_errors(self.path):
+                self.flush()
+                take_inventory(self.path, points_at_close=self.engine.info().points_count)
+        except StoreError as error:  # the log still has every write
+            log.warning("could not flush on closing: %s", error)
+        finally:
+            self.abandon()
+
+    def abandon(self) -> None:
+        self.engine.close()
+        _open_shards.discard(self)
+
+
+@contextmanager
+def plain_errors(path: Path) -> Iterator[None]:
+    """Edge fails with a bare `Exception`, or with a panic, which is not even that."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error) is Exception or isinstance(error, OSError) or is_panic(error):
+            raise StoreError(f"The store in {path} failed, and may be damaged: {error}") from error
+        raise
+
+
+def is_panic(error: BaseException) -> bool:
+    return type(error).__name__ == "PanicException"  # the class cannot be imported
+
+
+def disown_shards() -> None:
+    """In a forked child: leave the parent's shards to the parent."""
+    for shard in _open_shards:
+        # Freeing a shard flushes it, which would write the child's stale state over the parent's files at exit.
+        never_free(shard.engine)
+        let_go_of(shard.path / "wal")
+    _open_shards.clear()
+
+
+def never_free(thing: object) -> None:
+    """Not even when the interpreter exits, which clears every ordinary reference."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))
+
+
+def let_go_of(locked: Path) -> None:
+    """In a forked child: drop the inherited descriptors of a path, which would keep it locked for the parent too."""
+    with suppress(OSError), Path(os.devnull).open() as nothing:
+        target = locked.stat()
+        for descriptor in [int(entry.name) for entry in Path("/dev/fd").iterdir()]:
+            with suppress(OSError):
+                if os.path.samestat(os.fstat(descriptor), target):
+                    os.dup2(nothing.fileno(), descriptor, inheritable=False)
+
+
+def _is_too_deep(error: Exception) -> bool:
+    return "recursionlimitexceeded" in str(error).lower().replace(" ", "")
