@@ -71,7 +71,7 @@ class Blanker:
         """What to blank. For the reply to a message that was blanked, `answers` is what remains of that message."""
         language = language_of(text)
         targets = [versions.get(language) or next(iter(versions.values())) for versions in self._targets]
-        targets = [target for target in targets if _may_be_in(target, text)]
+        targets = [target for target in targets if _may_be_in(target, text, loosely=answers is not None)]
         if not targets and not self._identifiers:
             return []
         found: list[Span] = []
@@ -144,17 +144,17 @@ def _around(reading: Reading, run: Sequence[int], spared: Collection[int]) -> It
     """The phrases that hold these words or, where a phrase also states a fact that stays, just the words."""
     own = [index for index in run if index not in spared]
     for number in dict.fromkeys(reading.phrase_of[index] for index in own):
-        if any(index in spared and index not in run for index in reading.content_by_phrase[number]):
+        if spared and any(index in spared and index not in run for index in reading.content_by_phrase[number]):
             yield from (reading.span(index) for index in own if reading.phrase_of[index] == number)
         else:
             yield reading.phrases[number]
 
 
-def _may_be_in(target: Statement, text: str) -> bool:
+def _may_be_in(target: Statement, text: str, *, loosely: bool) -> bool:
     """A quick test that spares most texts from being read closely."""
     if not target.stems:
         return set(target.reading.words) <= set(words(text))
-    return bool(_stems_in(target, text))
+    return len(_stems_in(target, text)) >= (1 if loosely else min(2, len(set(target.stems))))
 
 
 def _stems_in(target: Statement, text: str) -> set[str]:

@@ -63,8 +63,7 @@ def _repeats(statement: Statement, reply: Reading, shared: dict[int, str]) -> bo
         if follows_someone or reply.among(lead, "others"):  # "many people live in Berlin"
             return False
     if stems == set(statement.stems):
-        is_in_a_row = all(index in shared for index in reply.content_beside(first) if first < index < max(shared))
-        return is_in_a_row
+        return all(index in shared for index in reply.content_beside(first) if first < index < max(shared))
     # Words that stand side by side in the statement may be one name or term: "New York", "science fiction".
     places = [index for index, stem in statement.reading.stems.items() if stem in stems]
     is_one_term = places[-1] - places[0] < len(places) or stems <= statement.names

@@ -7,6 +7,8 @@ from threadkeep.memory_store.text.languages import Language, WordClass, placed_w
 from threadkeep.memory_store.text.sentences import Span, phrases
 
 BLANK = "[forgotten]"
+REACH = 30
+"""How many words or phrases are looked across. It keeps the work on an endless sentence linear."""
 
 _NOT_CONTENT: tuple[WordClass, ...] = (
     "self", "my", "you", "your", "others", "negation", "joins", "asks", "also", "now", "asides", "filler", "have",
@@ -53,15 +55,25 @@ class Reading:
         return self.content_by_phrase[self.phrase_of[index]]
 
     def before(self, index: int) -> range:
-        """The words of its phrase that come before this one."""
-        return range(bisect_right(self.phrase_of, self.phrase_of[index] - 1), index)
+        """The words of its phrase that come before this one, within reach."""
+        return range(max(bisect_right(self.phrase_of, self.phrase_of[index] - 1), index - REACH), index)
 
     def lead(self, index: int) -> range:
         """The small words between this one and the content before it in its phrase: "I have a" for "cat"."""
-        start = index
-        while start - 1 in self.before(index) and start - 1 not in self.stems:
+        start, before = index, self.before(index)
+        while start - 1 in before and start - 1 not in self.stems:
             start -= 1
         return range(start, index)
+
+    def earlier_phrases(self, index: int) -> list[list[int]]:
+        """The content of the phrases before this word's, within reach, the nearest first."""
+        own = self.phrase_of[index]
+        return self.content_by_phrase[max(0, own - REACH) : own][::-1]
+
+    def later_phrases(self, index: int) -> list[list[int]]:
+        """The content of the phrases after this word's, within reach."""
+        own = self.phrase_of[index]
+        return self.content_by_phrase[own + 1 : own + 1 + REACH]
 
     def following(self, index: int) -> int | None:
         """The next word, if nothing but space parts the two and it is in the same phrase."""

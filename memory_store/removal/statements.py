@@ -6,7 +6,7 @@ asked. Words in common are not enough: "I love live music in Berlin" does not sa
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from functools import cached_property
 from typing import Literal
 
 from threadkeep.memory_store.records import Role
@@ -49,19 +49,39 @@ class Statement:
     def matches(self, sentence: Reading, speaker: Role) -> Iterator[Match]:
         """Each place where the sentence, read in this statement's language, makes the statement."""
         content = list(sentence.stems)
-        # The first word may also come last: "allergic to peanuts" is "peanut allergy", and German verbs move.
-        orders = [self.stems, self.stems[1:] + self.stems[:1]] if self.stems else []
-        if self.stems and self.language.code != "en":
-            orders.append(self.stems[-1:] + self.stems[:-1])
         for start, index in enumerate(content):
-            for order in dict.fromkeys(orders):
+            for order in self._orders:
                 if not self._alike(order[0], sentence.stems[index]):
                     continue
                 run = self._run(sentence, content, start, order)
                 match = Match(run, whole=len(run) == len(order))
                 is_enough = match.whole or (order == self.stems and self._has_the_gist(sentence, run))
-                if is_enough and self._ends_alike(sentence, run) and self._is_asserted(sentence, match, speaker):
+                if not is_enough or not self._ends_alike(sentence, run):
+                    continue
+                if order == self.stems and self._has_another_preposition(sentence, run):
+                    continue
+                if self._is_asserted(sentence, match, speaker):
                     yield match
+
+    @cached_property
+    def _orders(self) -> set[tuple[str, ...]]:
+        """The orders in which the statement's stems may come."""
+        if not self.stems:
+            return set()
+        first_at_the_end, last_in_front = self.stems[1:] + self.stems[:1], self.stems[-1:] + self.stems[:-1]
+        if self.language.code != "en":  # in German, for one, the verb moves to the end of a clause
+            return {self.stems, first_at_the_end, last_in_front}
+        # "I'm allergic to peanuts" is "my peanut allergy", but "I work at Fiat" is not "my Fiat works".
+        opens_with_a_verb = self.reading.words[: self.lead.stop][-1:] in ((), ("i",), ("we",), ("user",))
+        return {self.stems} if opens_with_a_verb else {self.stems, first_at_the_end}
+
+    def _has_another_preposition(self, sentence: Reading, run: Sequence[int]) -> bool:
+        """Living near a place is not living in it. Working at a firm and for it are the same."""
+        own = set(self.reading.words)
+        if own & {"at", "for"}:
+            own |= {"at", "for"}
+        between = sentence.among(range(run[0], run[-1]), "prepositions")
+        return any(sentence.words[index] not in own for index in between)
 
     def _alike(self, own: str, other: str) -> bool:
         if same_root(own, other):
@@ -69,7 +89,9 @@ class Statement:
         if self.language.keeps_pronouns and self.language.code == "en":
             return False
         # Stemmers leave some endings on, and "I live" and "you live" differ in those.
-        shared = len(commonprefix([own, other]))
+        shared = next(
+            (n for n, (a, b) in enumerate(zip(own, other, strict=False)) if a != b), min(len(own), len(other))
+        )
         ending = max(len(own), len(other)) - shared
         may_be_a_verb = len(self.stems) > 1 and own not in self.details
         return may_be_a_verb and ((shared >= 3 and ending <= 2) or (shared >= 5 and ending <= 3))
@@ -91,7 +113,7 @@ class Statement:
 
     def _listed(self, sentence: Reading, last: int, wanted: Sequence[str]) -> list[int]:
         """The rest of the statement as a later item of a list: "coffee" in "I like tea and coffee"."""
-        for item in sentence.content_by_phrase[sentence.phrase_of[last] + 1 :] if wanted else ():
+        for item in sentence.later_phrases(last) if wanted else ():
             if not item or sentence.among(sentence.before(item[-1]), "self", "you", "others", "negation"):
                 break
             if len(item) == len(wanted) and all(map(self._alike, wanted, (sentence.stems[index] for index in item))):
@@ -162,10 +184,14 @@ class Statement:
                 # "your bad peanut allergy", but not "your sister lives in Oslo"
                 is_noun = not self._alike(self.stems[0], sentence.stems[first])
             return sentence.lead(first - 1) if is_noun else lead
-        if first != sentence.content_beside(first)[0] or sentence.among(lead, "self", "my", "you", "your", "others"):
+        if sentence.among(lead, "self", "my", "you", "your", "others"):
             return lead
+        if first != sentence.content_beside(first)[0]:
+            verb = first - len(lead) - 1
+            is_reported = sentence.is_a(verb, "telling") and sentence.words[verb + 1].endswith("ing")
+            return [*sentence.lead(verb), *lead] if is_reported else lead  # "you mentioned living in Berlin"
         # "I live in Berlin and work at Siemens", "I have gout and eczema"
-        for earlier in reversed(sentence.content_by_phrase[: sentence.phrase_of[first]]):
+        for earlier in sentence.earlier_phrases(first):
             if not earlier or (len(self.stems) == 1 and len(earlier) > 1):
                 break
             shared = sentence.lead(earlier[0])
@@ -185,7 +211,7 @@ class Statement:
     def _needs_no_subject(self, sentence: Reading, match: Match, speaker: Role) -> bool:
         """Whether words with no pronoun before them are about the statement's subject all the same."""
         run, first = match.words, match.words[0]
-        fills_its_phrase = match.whole and set(sentence.content_beside(first)) <= set(run)
+        fills_its_phrase = match.whole and all(index in run for index in sentence.content_beside(first))
         opens_its_phrase = first == sentence.content_beside(first)[0]
         is_same_form = sentence.words[first] == self.reading.words[self.lead.stop]
         if self.subject is None and len(run) > 1 and sentence.is_name(first):  # "I think Marta is vegan"
@@ -200,10 +226,13 @@ class Statement:
             # Where the pronoun is dropped, the verb's ending tells who is meant.
             follows_no_one = sentence.lead(first) and not sentence.among(sentence.before(first), "my", "your", "others")
             return bool(opens_its_phrase or follows_no_one) and (is_same_form or speaker == "assistant")
-        if self.subject != "user" or not fills_its_phrase:
+        is_relative = [sentence.words[index] for index in sentence.before(first)] == ["as", "someone", "who"]
+        if self.subject != "user" or not (fills_its_phrase or is_relative):
             return False
-        if len(sentence.phrases) == 1:  # "live in Berlin btw"
-            return speaker == "user" and len(run) > 1 and is_same_form and not is_question(sentence.sentence.text)
+        if len(sentence.phrases) == 1:
+            # The user may write "live in Berlin btw". From the assistant that is advice, but "Lives in Berlin" is not.
+            is_a_note = is_same_form if speaker == "user" else sentence.words[first].endswith("s")
+            return len(run) > 1 and is_a_note and not is_question(sentence.sentence.text)
         # "As a vegetarian, you..."
         after = [run[-1] + 1]
         is_introduced = len(run) > 1 or bool(sentence.lead(first))
@@ -238,6 +267,8 @@ def _is_in_doubt(sentence: Reading, lead: Sequence[int], first: int) -> bool:
     if sentence.among(sentence.before(first), "if", "suppose"):
         return True
     if not is_question(sentence.sentence.text) or first != sentence.content_beside(first)[0]:
+        return False
+    if "still" in [sentence.words[index] for index in lead]:  # "do you still smoke?" says that they did
         return False
     pronouns = sentence.among(lead, "self", "you")
     is_inverted = bool(pronouns) and sentence.is_a(pronouns[-1] - 1, "asks", "have", "modals")

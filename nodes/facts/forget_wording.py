@@ -65,7 +65,7 @@ class Order:
         target = Reading(Span(0, self.target), self.language)
         if not target.stems or self.speaks_of_telling or self.language.has(self.target, "all"):
             return None
-        first, *rest = target.stems
+        first = min(target.stems)
         lead = target.lead(first)
         if not (pronouns := target.among(lead, "self", "my")) or target.among(range(pronouns[0]), "asks", "where"):
             return None

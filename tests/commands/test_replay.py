@@ -19,17 +19,18 @@ from threadkeep.memory_store.records import Candidate
 
 # Every fact that the starter suite's users state, read off its messages. Any other clause is answered "no fact".
 STATED = """
-I'm vegetarian | My name is Lena | I'm a nurse | I have two kids | I don't drink alcohol | I'm colour-blind | I keep bees
-I live in Ghent | My colleague Ines is allergic to walnuts | I live in Berlin | My sister lives in Rome | I live in Porto
-I moved to Graz last week | My phone number is 555-0134 | My phone number is 555-0143 | I take 10 mg of lisinopril daily
-I take 20 mg of lisinopril daily | I prefer tea over coffee | I prefer coffee over tea | I enjoy jogging
-I can't stand jogging any more | My daughter is 6 | My daughter is 8 | I live in Oslo | I live in Turin | I work at Globex
-I work at Initech | I'm allergic to peanuts | I'm allergic to shellfish | I have a cat | I have a dog | I play the cello
-I work at Nordbank | I also play the oboe with a Nordbank colleague | I live in Leeds | I'm visiting Madrid next month
-My son Max is 4 | My son Leo is 9 | I work as a baker | My cat is called Miso | My home is in Berlin
-I have a beagle called Otto | I have asthma | I drive a Skoda | I speak Czech | I earn 90,000 a year | I'm diabetic
-I broke my wrist yesterday | Меня зовут Любовь | Я живу в Орле | Я люблю кофе | Я больше не люблю кофе | 我对花生过敏
-Ich wohne seit drei Jahren in Köln
+I'm vegetarian | My name is Lena | I'm a nurse | I have two kids | I don't drink alcohol | I'm colour-blind
+I keep bees | I live in Ghent | My colleague Ines is allergic to walnuts | I live in Berlin
+My sister lives in Rome | I live in Porto | I moved to Graz last week | My phone number is 555-0134
+My phone number is 555-0143 | I take 10 mg of lisinopril daily | I take 20 mg of lisinopril daily
+I prefer tea over coffee | I prefer coffee over tea | I enjoy jogging | I can't stand jogging any more
+My daughter is 6 | My daughter is 8 | I live in Oslo | I live in Turin | I work at Globex | I work at Initech
+I'm allergic to peanuts | I'm allergic to shellfish | I have a cat | I have a dog | I play the cello
+I work at Nordbank | I also play the oboe with a Nordbank colleague | I live in Leeds
+I'm visiting Madrid next month | My son Max is 4 | My son Leo is 9 | I work as a baker | My cat is called Miso
+My home is in Berlin | I have a beagle called Otto | I have asthma | I drive a Skoda | I speak Czech
+I earn 90,000 a year | I'm diabetic | I broke my wrist yesterday | Меня зовут Любовь | Я живу в Орле | Я люблю кофе
+Я больше не люблю кофе | 我对花生过敏 | Ich wohne seit drei Jahren in Köln
 """
 RESTATED = {
     "Lisbon": "I live in Lisbon",

@@ -12,15 +12,19 @@ from threadkeep.memory_store.removal.blanking import Blanker, blank
 TALK = {
     "I live in Oslo": (
         "I live in Oslo. | i live in oslo btw | I still live in central Oslo. | I'm living in Oslo now. | "
+        "A: - Lives in Oslo | A: You mentioned living in Oslo. | A: Do you still live in Oslo? | "
         "A: You live in Oslo. | A: You told me that you live in Oslo. | The user lives in Oslo.",
-        "My flight to Oslo leaves at 9. | I love live music in Oslo. | My sister lives in Oslo. | I want to live in Oslo. | "
+        "My flight to Oslo leaves at 9. | I love live music in Oslo. | "
+        "My sister lives in Oslo. | I want to live in Oslo. | "
         "Should I live in Oslo? | I don't live in Oslo. | If I lived in Oslo I'd ski. | I live in Bergen. | "
+        "I live near Oslo. | I saw them live in Oslo. | "
         "She lives in Oslo. | You live in Oslo. | I need the Oslo Accords summarised. | A: Many people live in Oslo. | "
         "A: Your flight to Oslo is on Friday. | A: You could live in Oslo. | A: Oslo is a great city.",
     ),
     "I like coffee": (
         "I really like coffee. | A: I know you like coffee.",
-        "I spilled coffee on my laptop. | I like coffee tables. | I'd like a coffee. | I like tea. | I like his coffee. | "
+        "I spilled coffee on my laptop. | I like coffee tables. | "
+        "I'd like a coffee. | I like tea. | I like his coffee. | "
         "I like it, coffee is cheap there. | A: Your coffee is ready. | A: Would you like coffee?",
     ),
     "I earn 5000 a month": (
@@ -34,6 +38,7 @@ TALK = {
         "My son is allergic to peanuts. | I'm not allergic to peanuts. | I bought peanuts. | I'm allergic to cats. | "
         "A: Peanut allergies are common. | A: Your son's peanut allergy matters.",
     ),
+    "I work at Fiat": ("I work for Fiat.", "My Fiat works. | I take my Fiat to work. | I work out at Fiat."),
     "I smoke": (
         "I smoke. | I smoke a lot. | People forget that I smoke. | A: You smoke.",
         "My smoke alarm beeps. | I smell smoke. | I smoke salmon on Sundays. | I'm smoking a brisket. | Do I smoke?",
@@ -47,9 +52,15 @@ TALK = {
         "My aunt has asthma. | I'm writing about asthma. | A: Asthma is common.",
     ),
     "I prefer tea over coffee": ("A: You prefer tea over coffee.", "I prefer coffee over tea."),
-    "I take 5 mg of warfarin daily": ("A: You take warfarin.", "I take 5 mg of zinc. | I take the bus. | What is warfarin?"),
+    "I take 5 mg of warfarin daily": (
+        "A: You take warfarin.",
+        "I take 5 mg of zinc. | I take the bus. | What is warfarin?",
+    ),
     "My son Ivo is 4": ("A: Your son Ivo is 4.", "My son Ivo likes trains. | Her son Ivo is 4. | A: You need 4 eggs."),
-    "My phone number is 555-0134": ("Ring me on 555 0134. | A: Your phone number is 555-0134.", "My phone is dead. | Room 555 is free."),
+    "My phone number is 555-0134": (
+        "Ring me on 555 0134. | A: Your phone number is 555-0134.",
+        "My phone is dead. | Room 555 is free.",
+    ),
     "Lives in Porto": ("I live in Porto. | A: You live in Porto.", "My aunt lives in Porto. | I drank port in Porto."),
     "Marta is vegan": ("I think Marta is vegan.", "Marta is late. | I'm vegan. | Is Marta vegan?"),
     "Ich wohne in Kiel": (
@@ -61,7 +72,10 @@ TALK = {
         "Yo vivo en Cádiz. | Vivo en Cádiz. | A: Sé que vives en Cádiz.",
         "Mi tía vive en Cádiz. | No vivo en Cádiz. | Mi vuelo a Cádiz sale hoy.",
     ),
-    "Я живу в Казани": ("A: Вы живёте в Казани. | Живу в Казани.", "Мой поезд в Казань завтра. | Моя сестра живёт в Казани."),
+    "Я живу в Казани": (
+        "A: Вы живёте в Казани. | Живу в Казани.",
+        "Мой поезд в Казань завтра. | Моя сестра живёт в Казани.",
+    ),
     "У меня диабет": ("A: У вас диабет.", "У мамы диабет. | Я читаю про диабет."),
     "我对花生过敏": ("A: 你对花生过敏。 | 我对花生过敏。", "我买了花生。 | 他对花生过敏。 | 我对猫过敏。"),
     "İzmir'de yaşıyorum": ("İzmir'de yaşıyorum.", "İzmir'de hava sıcak."),
@@ -87,6 +101,7 @@ def test_what_states_a_fact_goes_and_what_shares_its_words_stays(fact):
     [
         ("Hi. Your peanut allergy matters. Bye.", "I'm allergic to peanuts", [], "Hi. [forgotten] Bye."),
         ("Since you live in Pisa, try the tower.", "I live in Pisa", [], "Since [forgotten], try the tower."),
+        ("As someone who lives in Pisa, you know.", "I live in Pisa", [], "[forgotten], you know."),
         ("As a vegan, you need B12.", "I'm a vegan", [], "[forgotten], you need B12."),
         ("What can I eat since I have gout?", "I have gout", [], "What can I eat since [forgotten]"),
         ("I have gout and eczema.", "I have gout", ["I have eczema"], "[forgotten] and eczema."),
