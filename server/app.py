@@ -17,6 +17,7 @@ from threadkeep.server import page, routes
 from threadkeep.server.backends import backend
 from threadkeep.server.guards.credentials import credentials
 from threadkeep.server.guards.gate import Gate
+from threadkeep.server.guards.path_ids import KeepIdsEscaped
 from threadkeep.server.guards.rate_limit import rate_limit
 from threadkeep.server.threads import ThreadGuard
 
@@ -67,7 +68,7 @@ app = FastAPI(
     title="Threadkeep",
     version=version("threadkeep"),
     lifespan=_lifespan,
-    middleware=[Middleware(Gate), Middleware(ThreadGuard)],
+    middleware=[Middleware(Gate), Middleware(KeepIdsEscaped), Middleware(ThreadGuard)],
     exception_handlers={ThreadkeepError: _refuse, RequestValidationError: _refuse_malformed},
     redoc_url=None,
     redirect_slashes=False,  # `DELETE /memory/facts/..` must not end at `DELETE /memory`

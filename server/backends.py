@@ -6,15 +6,19 @@ so that a version which has moved something stops the server instead of leaving 
 
 import asyncio
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 from uuid import UUID
 
 from starlette.types import Scope
 
 from threadkeep.graph.app.served import is_dev_server
-from threadkeep.graph.threads import Saver
+from threadkeep.graph.savers import Saver
 from threadkeep.memory_store.errors import ThreadkeepError
+
+Edit = Callable[[Any, str | None], Any]
+"""Takes stored graph values and the id of the run that they belong to, if any. Returns the values to store instead."""
 
 DEBUG_ROUTES = ("internal", "deploy")
 """Under these paths, `langgraph dev` lets anyone read or wipe every thread."""
@@ -38,6 +42,9 @@ class Backend:
     async def drop_events(self, thread_id: str, run_ids: Sequence[str]) -> None:
         """Drop the streamed events that are kept for clients that reconnect."""
 
+    async def edit_runs(self, thread_id: str, edit: Edit) -> None:
+        """Edit what is kept of a thread besides its checkpoints: its runs' inputs and results."""
+
     async def write_files(self) -> None:
         """Bring the server's files up to date, so that what was deleted leaves them."""
 
@@ -53,6 +60,8 @@ class DevServer(Backend):
         from langgraph_runtime_inmem.inmem_stream import StreamManager, get_stream_manager
 
         _require(GLOBAL_STORE, "sync")
+        if missing := {"runs", "threads"} - set(GLOBAL_STORE):
+            raise AttributeError(f"no table of {missing.pop()}")
         _require(StreamManager(), "message_stores")
         self._checkpointer, self._tables, self._streams = Checkpointer, GLOBAL_STORE, get_stream_manager
 
@@ -62,11 +71,23 @@ class DevServer(Backend):
     async def drop_events(self, thread_id: str, run_ids: Sequence[str]) -> None:
         self._streams().message_stores.pop(UUID(thread_id), None)
 
+    async def edit_runs(self, thread_id: str, edit: Edit) -> None:
+        for run in self._rows("runs", thread_id):
+            run_id, given = str(run["run_id"]), run["kwargs"]
+            given["input"] = edit(given["input"], run_id)
+            if (command := given.get("command")) and command.get("update"):
+                command["update"] = edit(command["update"], run_id)
+        for thread in self._rows("threads", thread_id):
+            thread["values"] = edit(thread.get("values"), None)
+
     async def write_files(self) -> None:
         saver = self._checkpointer()
         for table in (self._tables, saver.storage, saver.writes, saver.blobs):
             if hasattr(table, "sync"):  # with its file persistence turned off, they are plain dicts
                 await asyncio.to_thread(table.sync)
+
+    def _rows(self, table: str, thread_id: str) -> list[dict[str, Any]]:
+        return [row for row in self._tables[table] if str(row["thread_id"]) == thread_id]
 
 
 class Aegra(Backend):
@@ -77,11 +98,13 @@ class Aegra(Backend):
 
     def __init__(self) -> None:
         from aegra_api.core.database import db_manager
+        from aegra_api.core.orm import Run
         from aegra_api.services.event_store import event_store
 
-        _require(db_manager, "get_checkpointer")
+        _require(db_manager, "get_checkpointer", "get_engine")
+        _require(Run, "run_id", "thread_id", "input", "output")
         _require(event_store, "cleanup_events")
-        self._database, self._events = db_manager, event_store
+        self._database, self._events, self._runs = db_manager, event_store, Run
 
     def checkpointer(self) -> Saver:
         return self._database.get_checkpointer()
@@ -89,6 +112,14 @@ class Aegra(Backend):
     async def drop_events(self, thread_id: str, run_ids: Sequence[str]) -> None:
         for run_id in run_ids:
             await self._events.cleanup_events(run_id)
+
+    async def edit_runs(self, thread_id: str, edit: Edit) -> None:
+        from sqlalchemy import select
+        from sqlalchemy.ext.asyncio import AsyncSession
+
+        async with AsyncSession(self._database.get_engine()) as session, session.begin():
+            for run in await session.scalars(select(self._runs).where(self._runs.thread_id == thread_id)):
+                run.input, run.output = edit(run.input, run.run_id), edit(run.output, run.run_id)
 
 
 @cache
@@ -101,7 +132,7 @@ def backend() -> Backend:
         kind = DevServer
     try:
         return kind()
-    except (ImportError, AttributeError, KeyError) as error:
+    except (ImportError, AttributeError) as error:
         raise ThreadkeepError(
             f"This version of {kind.name} lacks something that deleting threads needs ({error}); "
             "install the version in Threadkeep's requirements.txt."

@@ -1,21 +1,27 @@
 """A user's memory over HTTP. Handlers that touch the store are plain functions, which FastAPI runs in threads."""
 
 import asyncio
+from collections.abc import Callable, Coroutine
+from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
+from starlette import exceptions
 
 from threadkeep.graph.app.served import served
-from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.errors import InvalidInputError, NotFoundError
 from threadkeep.memory_store.long_term import LongTermMemory
-from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message
+from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message, Thread
 from threadkeep.memory_store.transfer.copying import Imported
 from threadkeep.server.guards.gate import USER
-from threadkeep.server.threads import erase_threads
+from threadkeep.server.guards.path_ids import PathId
+from threadkeep.server.messages import delete_server_message
+from threadkeep.server.threads import delete_server_thread, erase_threads
 
 
 def _callers_memory(
@@ -34,8 +40,33 @@ def _callers_memory(
 
 UserMemory = Annotated[LongTermMemory, Depends(_callers_memory)]
 
+
+class _StrictRoute(APIRoute):
+    """Refuses two kinds of bad input with 422 that FastAPI would let pass, or answer with a bare 400."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        has_dry_run = "dry_run" in signature(self.endpoint).parameters
+
+        async def handle_strictly(request: Request) -> Response:
+            if "dry_run" in request.query_params and not has_dry_run:  # ignoring it would delete for real
+                raise InvalidInputError("This route has no dry run; nothing was changed.")
+            try:
+                return await handle(request)
+            except exceptions.HTTPException as refusal:
+                if refusal.status_code != 400:
+                    raise
+                raise InvalidInputError(
+                    "The body is not valid JSON: it is not UTF-8, is nested too deeply, or holds too long a number."
+                ) from refusal
+
+        return handle_strictly
+
+
 # The gate has checked the credentials. This only puts them in the OpenAPI description.
-router = APIRouter(prefix="/memory", tags=["Memory"], dependencies=[Depends(HTTPBearer(auto_error=False))])
+router = APIRouter(
+    prefix="/memory", tags=["Memory"], route_class=_StrictRoute, dependencies=[Depends(HTTPBearer(auto_error=False))]
+)
 
 
 class _Body(BaseModel):
@@ -95,7 +126,7 @@ def add_fact(memory: UserMemory, fact: NewFact) -> FactId:
 
 
 @router.patch("/facts/{fact_id}")
-def change_fact(memory: UserMemory, fact_id: str, change: FactChange) -> Fact:
+def change_fact(memory: UserMemory, fact_id: PathId, change: FactChange) -> Fact:
     """Reword a fact, which puts the old wording in the history, or pin it, which puts it in every prompt."""
     edited = None if change.text is None else memory.edit(fact_id, change.text)
     if changed := edited if change.pinned is None else memory.pin(fact_id, change.pinned):
@@ -104,15 +135,15 @@ def change_fact(memory: UserMemory, fact_id: str, change: FactChange) -> Fact:
 
 
 @router.post("/facts/{fact_id}/restore")
-def restore_fact(memory: UserMemory, fact_id: str, keep_both: bool = False) -> Fact:
+def restore_fact(memory: UserMemory, fact_id: PathId, keep_both: bool = False) -> Fact:
     """Make a replaced fact current again. The one that took its place joins the history, unless `keep_both`."""
     return memory.restore(fact_id, keep_both=keep_both)
 
 
 @router.delete("/facts/{fact_id}")
-def forget_fact(memory: UserMemory, fact_id: str) -> Forgotten:
-    """Remove a fact and its history, and blank the sentences that state it in stored messages."""
-    return memory.forget(fact_id)
+def forget_fact(memory: UserMemory, fact_id: PathId, dry_run: bool = False) -> Forgotten:
+    """Remove a fact and its history, and blank it in stored messages. With `dry_run`, only say what would go."""
+    return memory.forget(fact_id, dry_run=dry_run)
 
 
 @router.get("/history")
@@ -125,6 +156,26 @@ def list_replaced_facts(memory: UserMemory) -> list[Fact]:
 def list_messages(memory: UserMemory, thread_id: str | None = None) -> list[Message]:
     """All stored messages, or one thread's, oldest first."""
     return memory.messages(thread_id)
+
+
+@router.get("/threads")
+def list_conversations(memory: UserMemory) -> list[Thread]:
+    """The user's conversations, newest first."""
+    return memory.threads()
+
+
+@router.delete("/threads/{thread_id}")
+async def delete_conversation(memory: UserMemory, request: Request, thread_id: PathId) -> Forgotten:
+    """Remove a conversation for good: its messages, runs and checkpoints, and the facts that rest on it alone."""
+    was_on_server = await delete_server_thread(request.scope, memory.user_id, thread_id)
+    return await _delete_from_memory(lambda: memory.delete_thread(thread_id), was_on_server)
+
+
+@router.delete("/threads/{thread_id}/messages/{message_id}")
+async def delete_message(memory: UserMemory, request: Request, thread_id: PathId, message_id: PathId) -> Forgotten:
+    """Remove a message for good, also from the thread's history and runs, with the facts that rest on it alone."""
+    was_on_server = await delete_server_message(request.scope, memory, thread_id, message_id)
+    return await _delete_from_memory(lambda: memory.delete_message(thread_id, message_id), was_on_server)
 
 
 @router.post("/search")
@@ -169,6 +220,15 @@ async def erase_user(memory: UserMemory, request: Request) -> Erased:
     finally:
         await asyncio.to_thread(memory.erase)
     return Erased(user_id=memory.user_id, threads=threads)
+
+
+async def _delete_from_memory(delete: Callable[[], Forgotten], was_on_server: bool) -> Forgotten:
+    try:
+        return await asyncio.to_thread(delete)
+    except NotFoundError:
+        if was_on_server:  # what is said incognito is never in the memory
+            return Forgotten()
+        raise
 
 
 def _import(memory: LongTermMemory, content: bytes, suffix: str, extract: bool) -> Imported:

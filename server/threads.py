@@ -1,5 +1,7 @@
 """The threads that the server keeps: deleting them for good, and keeping other users off them."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator
 from itertools import count
 from typing import Any
@@ -7,15 +9,18 @@ from urllib.parse import quote
 
 import httpx
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from threadkeep.graph.identity import user_tag
 from threadkeep.graph.threads import USER_TAG
+from threadkeep.nodes.marks import user_tag
 from threadkeep.server.backends import backend
 from threadkeep.server.guards.gate import OWN_CALL, USER, path_parts
 
 _PAGE = 100
+_UNDER_WAY = ("pending", "running")
+_WAIT_SECONDS = 30
 
 
 class ThreadGuard:
@@ -31,11 +36,11 @@ class ThreadGuard:
         answer = self._app
         match [scope["method"], *path_parts(scope)] if USER in scope or OWN_CALL in scope else []:
             case ["DELETE", "threads", thread_id]:
-                async with _api(scope) as api:
+                async with own_api(scope) as api:
                     if found := await _find(api, thread_id):
                         await _delete_leftovers(api, found)
             case ["POST", "threads", thread_id, "runs", *_] if USER in scope and not backend().checks_owner_of_runs:
-                async with _api(scope) as api:
+                async with own_api(scope) as api:
                     if not await _find(api, thread_id):
                         answer = JSONResponse({"detail": "Thread not found; create it first."}, 404)
         await answer(scope, receive, send)
@@ -43,18 +48,45 @@ class ThreadGuard:
 
 async def erase_threads(scope: Scope, user_id: str) -> int:
     """Delete the user's threads with their runs, and say how many there were."""
-    async with _api(scope) as api:
+    async with own_api(scope) as api:
         theirs = [thread["thread_id"] async for thread in _listed(api, "POST", "/threads/search")]
         if scope[USER] is None:  # without auth, the search lists every user's threads
             theirs = [thread_id for thread_id in theirs if await _tag_of(api, thread_id) == user_tag(user_id)]
         for thread_id in theirs:
-            if (deleted := await api.delete(_path(thread_id))).status_code != 404:
-                deleted.raise_for_status()
+            await _delete(api, thread_id)
     await backend().write_files()
     return len(theirs)
 
 
-def _api(scope: Scope) -> httpx.AsyncClient:
+async def delete_server_thread(scope: Scope, user_id: str, thread_id: str) -> bool:
+    """Delete one of the user's threads with its runs, and say whether there was one."""
+    async with own_api(scope) as api:
+        if not await belongs_to(api, scope, user_id, thread_id):
+            return False
+        await _delete(api, thread_id)
+    await backend().write_files()
+    return True
+
+
+async def belongs_to(api: httpx.AsyncClient, scope: Scope, user_id: str, thread_id: str) -> bool:
+    """Whether the server has this thread, as this user's. An imported thread may have the id of someone else's."""
+    if await _find(api, thread_id) != thread_id:
+        return False
+    return scope[USER] is not None or await _tag_of(api, thread_id) == user_tag(user_id)
+
+
+async def wait_for_runs(api: httpx.AsyncClient, thread_id: str) -> list[str]:
+    """Wait until no run of the thread is under way, and return the ids of all its runs."""
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while time.monotonic() < deadline:
+        runs = await _runs_of(api, thread_id)
+        if not any(run["status"] in _UNDER_WAY for run in runs):
+            return [run["run_id"] for run in runs]
+        await asyncio.sleep(0.2)
+    raise HTTPException(409, "A turn is still running in this thread; try again when it has ended.")
+
+
+def own_api(scope: Scope) -> httpx.AsyncClient:
     """A client that calls the server in this process, with the caller's own credentials."""
     app, headers = scope["app"], Headers(scope=scope)
 
@@ -74,12 +106,28 @@ async def _find(api: httpx.AsyncClient, thread_id: str) -> str | None:
     if "/" in thread_id:  # the servers unescape a path before they route it, so this would reach another route
         return None
     answer = await api.get(_path(thread_id))
-    return answer.json()["thread_id"] if answer.is_success else None
+    return None if answer.is_client_error else answer.raise_for_status().json()["thread_id"]
 
 
 async def _tag_of(api: httpx.AsyncClient, thread_id: str) -> str | None:
-    state = await api.get(f"{_path(thread_id)}/state")
-    return None if state.status_code == 404 else (state.raise_for_status().json().get("metadata") or {}).get(USER_TAG)
+    """The tag of the user whose turns are in the thread. A checkpoint written by a state update has none."""
+    for limit in (1, _PAGE):  # most often the newest checkpoint is enough
+        history = await api.post(f"{_path(thread_id)}/history", json={"limit": limit})
+        if history.status_code == 404:
+            return None
+        for state in history.raise_for_status().json():
+            if tag := (state.get("metadata") or {}).get(USER_TAG):
+                return tag
+    return None
+
+
+async def _delete(api: httpx.AsyncClient, thread_id: str) -> None:
+    if (deleted := await api.delete(_path(thread_id))).status_code != 404:
+        deleted.raise_for_status()
+
+
+async def _runs_of(api: httpx.AsyncClient, thread_id: str) -> list[dict[str, Any]]:
+    return [run async for run in _listed(api, "GET", f"{_path(thread_id)}/runs")]
 
 
 async def _listed(api: httpx.AsyncClient, method: str, path: str) -> AsyncIterator[dict[str, Any]]:
@@ -92,18 +140,12 @@ async def _listed(api: httpx.AsyncClient, method: str, path: str) -> AsyncIterat
             return
 
 
-async def _cancel_runs(api: httpx.AsyncClient, thread_id: str) -> list[str]:
-    """A run that went on would write the thread back. Returns the ids of all the thread's runs."""
-    runs = [run async for run in _listed(api, "GET", f"{_path(thread_id)}/runs")]
-    for run in runs:
-        if run["status"] in ("pending", "running"):
-            await api.post(f"{_path(thread_id)}/runs/{run['run_id']}/cancel", params={"wait": 1})
-    return [run["run_id"] for run in runs]
-
-
 async def _delete_leftovers(api: httpx.AsyncClient, thread_id: str) -> None:
     """Delete what the server would keep of a thread that it deletes: its checkpoints and its streamed events."""
-    run_ids = await _cancel_runs(api, thread_id)
+    runs = await _runs_of(api, thread_id)
+    for run in runs:
+        if run["status"] in _UNDER_WAY:  # left to go on, it would write the thread back
+            await api.post(f"{_path(thread_id)}/runs/{run['run_id']}/cancel", params={"wait": 1})
     if saver := backend().checkpointer():
         await saver.adelete_thread(thread_id)
-    await backend().drop_events(thread_id, run_ids)
+    await backend().drop_events(thread_id, [run["run_id"] for run in runs])

@@ -27,7 +27,7 @@ OWN_CALL = "threadkeep.own_call"
 
 # Each is the first part of a path.
 _PUBLIC_ROUTES = ("", "page", "ok", "health", "live", "ready", "info", "docs", "openapi.json")
-_MEMORY_ROUTES = "memory"
+MEMORY_ROUTES = "memory"
 
 _LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _STUDIO = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
@@ -65,7 +65,7 @@ class Gate:
             return request.receive
         is_relayed = backends.is_relayed(request.scope)
         if not settings.has_auth and not is_relayed:
-            _refuse_foreign_pages(request.headers, settings, allow_studio=parts[0] != _MEMORY_ROUTES)
+            _refuse_foreign_pages(request.headers, settings, allow_studio=parts[0] != MEMORY_ROUTES)
         if request.method == "OPTIONS":
             return request.receive
         if not is_relayed:
@@ -73,7 +73,7 @@ class Gate:
         if settings.has_auth and parts[0] in backends.DEBUG_ROUTES:
             raise HTTPException(404)
         body = await read_body(request, settings.max_body_bytes)
-        if body and parts[0] != _MEMORY_ROUTES:
+        if body and parts[0] != MEMORY_ROUTES:
             asked = checked_json(body, thread_in(parts), has_auth=settings.has_auth)
             if isinstance(asked, list) and len(asked) > 1 and not is_relayed:  # a batch of runs
                 await asyncio.to_thread(rate_limit().count, request.scope[USER], len(asked) - 1)

@@ -11,8 +11,8 @@ from limits.strategies import MovingWindowRateLimiter
 from starlette.exceptions import HTTPException
 
 from threadkeep.graph.app.settings import Settings, without_password
-from threadkeep.graph.identity import user_tag
 from threadkeep.memory_store.errors import InvalidInputError, StoreError
+from threadkeep.nodes.marks import user_tag
 
 DEFAULT_WITH_AUTH = "120/minute"
 REDIS_TIMEOUT = 2

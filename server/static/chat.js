@@ -105,12 +105,12 @@ async function finish(reply, { memory_report: report, messages, __interrupt__: p
   await onReport(report);
 }
 
-function approvalOf({ action_requests: actions }) {
+function approvalOf({ action_requests: actions, id }) {
   const decide = (type) => async () => {
     card.hidden = true;
     $("message").focus();
     try {
-      await turn({ command: { resume: { decisions: actions.map(() => ({ type })) } } });
+      await turn({ command: { resume: { decisions: actions.map(() => ({ type })), id } } });
       card.remove();
     } finally {
       card.hidden = false;

@@ -1,10 +1,12 @@
 """`langgraph dev` as `make studio` starts it: no auth, and the repository's own langgraph.json."""
 
+from functools import partial
 from types import SimpleNamespace
 from uuid import uuid4
 
 import httpx
 import pytest
+from deletion_checks import check_deleting, places_holding
 from endpoint import Endpoint
 from langgraph_sdk import get_sync_client
 from services import DidNotStartError, dev_server
@@ -82,6 +84,7 @@ def test_a_fact_from_adding_to_forgetting(http):
     [old] = http.get("/memory/history").json()
     http.post(f"/memory/facts/{old['id']}/restore", params={**http.params, "keep_both": True}).raise_for_status()
     assert sorted(texts(http.get("/memory/export").json()["facts"])) == ["Lives in Graz", "Lives in Porto"]
+    assert texts(http.delete(path, params={**http.params, "dry_run": True}).json()["facts"]) == ["Lives in Graz"]
     assert texts(http.delete(path).json()["facts"]) == ["Lives in Graz"]
     assert http.delete(path).status_code == 404
     assert http.get("/memory/facts").headers["Cache-Control"] == "no-store"
@@ -99,8 +102,17 @@ def test_a_fact_from_adding_to_forgetting(http):
         ("POST", "/memory/search", '{"query": "a", "top_k": 0}', "top_k must be"),
         ("POST", "/memory/import", '{"text": ', "The file, line 1"),
         ("POST", "/threads", "[" * 5_000, "not valid JSON"),
+        ("POST", "/memory/facts", '{"text": "a", "metadata": ' + '{"a": ' * 130 + "1" + "}" * 131, "deep"),
+        ("POST", "/memory/facts", '{"text": "a", "metadata": ' + '{"a": ' * 5_000 + "1" + "}" * 5_001, "deep"),
+        ("POST", "/memory/facts", '{"text": "a", "metadata": {"n": ' + "9" * 5_000 + "}}", "number"),
+        ("POST", "/memory/facts", '{"text": "a", "metadata": {"n": NaN}}', "metadata"),
+        ("POST", "/memory/facts", b'{"text": "\xff"}', "UTF-8"),
+        ("POST", "/memory/import", "[" * 5_000, "The file"),
+        ("DELETE", "/memory/threads/%00", "", "NUL"),
+        ("DELETE", "/memory/threads/%00/messages/a", "", "NUL"),
+        ("DELETE", "/memory/threads/" + "a" * 300, "", "the limit is 256"),
     ],
-    ids=range(9),
+    ids=range(18),
 )
 def test_bad_input_is_refused_with_its_cause(http, method, path, body, reason):
     answer = http.request(method, path, content=body, headers={"Content-Type": "application/json"})
@@ -129,6 +141,18 @@ def test_erasing_takes_only_that_users_threads_and_leaves_no_bytes(server, http)
     assert "axolotls" in str(server.sdk.threads.get_state(kept)["values"])
     assert files_holding(server.folder / ".langgraph_api", "axolotls")
     assert files_holding(server.folder, "quokkas") == []
+
+
+def test_messages_and_threads_are_deleted(server, http):
+    with httpx.Client(base_url=server.url, params={"user_id": uuid4().hex}, timeout=120) as stranger:
+        check_deleting(http, stranger, partial(places_holding, folder=server.folder))
+
+
+def test_a_thread_whose_state_was_edited_is_still_its_users(server, http):
+    thread = say(server, "I row", user_id=http.params["user_id"]).thread
+    server.sdk.threads.update_state(thread, {"messages": "Added in Studio"}, as_node="dedupe_store")
+    http.delete(f"/memory/threads/{thread}").raise_for_status()
+    assert http.get(f"/threads/{thread}").status_code == 404
 
 
 def test_a_second_server_on_the_folder_stops_at_once_and_says_why(server):

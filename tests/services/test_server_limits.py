@@ -12,6 +12,7 @@ import httpx
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
+from deletion_checks import check_deleting, places_holding
 from services import DidNotStartError, aegra, dev_server, postgres, redis
 from starlette.exceptions import HTTPException
 
@@ -141,3 +142,8 @@ def test_a_deployed_server_without_auth_starts_only_if_that_is_meant(endpoint):
             assert "cyberpunk" in http.get("/memory/facts", params={"user_id": "alice"}).text
             assert "A user id is needed" in http.get("/memory/facts").json()["detail"]
             assert http.delete("/memory", params={"user_id": "alice"}).json()["threads"] == 1
+            with (
+                httpx.Client(base_url=url, params={"user_id": "carol"}, timeout=120) as carol,
+                httpx.Client(base_url=url, params={"user_id": "dana"}, timeout=120) as dana,
+            ):
+                check_deleting(carol, dana, partial(places_holding, folder=None, database=database))
