@@ -11,9 +11,12 @@ from uuid import uuid4
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
+from langgraph.types import Command
 
+from threadkeep.cli.answer import Answer
 from threadkeep.cli.output import aside, complain, counted, err, reply_printer, safe
-from threadkeep.graph.app.configured import chat_model, configured_graph, open_memory, open_threads
+from threadkeep.graph.app.configured import configured_graph, open_memory, open_threads
+from threadkeep.graph.app.models import chat_model
 from threadkeep.graph.app.settings import Settings
 from threadkeep.graph.app.starter import StarterModel
 from threadkeep.graph.steps import STOP
@@ -24,15 +27,6 @@ from threadkeep.nodes.model.deadline import StoppedError
 
 if TYPE_CHECKING:
     from threadkeep.cli.options import AnyMemory
-
-
-@dataclass(frozen=True)
-class Answer:
-    thread_id: str
-    reply: str | None
-    memory_report: dict[str, Any] | None
-    approval: dict[str, Any] | None
-    """Set if the turn has paused for a risky tool call."""
 
 
 class Agent(Protocol):
@@ -90,7 +84,7 @@ class LocalAgent:
 
 
 @contextmanager
-def open_agent(settings: Settings) -> Iterator[Agent]:
+def open_agent(settings: Settings, *, create: bool = True) -> Iterator[Agent]:
     if settings.url:
         from threadkeep.cli.remote import open_remote
         from threadkeep.cli.remote_agent import RemoteAgent
@@ -99,7 +93,7 @@ def open_agent(settings: Settings) -> Iterator[Agent]:
             yield RemoteAgent(remote)
         return
     llm = chat_model(settings)
-    with open_memory(settings) as memory, open_threads(settings) as threads:
+    with open_memory(settings, must_exist=not create) as memory, open_threads(settings) as threads:
         user = memory.user(settings.local_user)
         graph = configured_graph(settings, memory, llm, threads)
         get_ready(llm)
@@ -141,6 +135,14 @@ def show_report(report: Mapping[str, Any]) -> None:
     aside(" · ".join(parts))
     for failure in report["failed"]:
         complain(f"{failure['step']} failed: {failure['error']}")
+
+
+def answer_to(approval: Mapping[str, Any], decision: Any) -> Command[Any]:
+    """One decision for all of a pause's calls. It names the pause, so that it cannot be taken for a later one."""
+    answer = {"decisions": [decision] * len(approval["action_requests"])}
+    if "id" in approval:  # a pause saved by an older version has none
+        answer["id"] = approval["id"]
+    return Command(resume=answer)
 
 
 def show_approval(approval: Mapping[str, Any]) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from dotenv import load_dotenv
 
-from threadkeep.cli import conversation, data, demo, doctor, eval_recall, eval_replay, facts, mcp, upkeep
+from threadkeep.cli import conversation, data, demo, doctor, eval_recall, eval_replay, facts, mcp, threads, upkeep
 from threadkeep.cli.failures import PlainErrors
 
 app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,12 +18,14 @@ _PANELS = {
     "Facts": [
         facts.facts, facts.search, facts.history, facts.remember, facts.edit, facts.pin, facts.restore, facts.forget,
     ],
+    "Conversations": [threads.threads, threads.messages, threads.delete_message, threads.delete_thread],
     "Your data": [data.export, data.import_, data.erase, data.audit],
     "Upkeep": [doctor.doctor, upkeep.status, upkeep.stats, upkeep.index, upkeep.reindex],
 }  # fmt: skip
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)  # type: ignore[type-var]
+        name = command.__name__.rstrip("_").replace("_", "-")
+        app.command(name, rich_help_panel=panel)(command)  # type: ignore[type-var]
 evals.command()(eval_replay.replay)
 evals.add_typer(eval_recall.app)
 app.add_typer(evals, name="eval", help="Measure what is remembered, and how fast.", rich_help_panel="Upkeep")

@@ -9,7 +9,7 @@ from langgraph.types import Command
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 
-from threadkeep.cli.agent import Agent, new_thread_id, show_approval, show_report
+from threadkeep.cli.agent import Agent, answer_to, new_thread_id, show_approval, show_report
 from threadkeep.cli.facts import print_facts
 from threadkeep.cli.failures import explain
 from threadkeep.cli.output import aside, complain, print_table, say
@@ -68,7 +68,7 @@ class ChatLoop:
 
     def _decision(self, approval: Mapping[str, Any]) -> Command[Any]:
         show_approval(approval)
-        return Command(resume=self._read("Allow this? (y, or a reason not to) ") or "no")
+        return answer_to(approval, self._read("Allow this? (y, or a reason not to) ") or "no")
 
     def _turn(self, given: Any) -> dict[str, Any] | None:
         try:

@@ -1,5 +1,6 @@
 """Commands that talk to the agent."""
 
+import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 ThreadOption = Annotated[str | None, typer.Option("--thread", "-t", help="Go on with this thread, or start it.")]
 PausedThread = Annotated[str, typer.Argument(help="The thread that is waiting.")]
+PauseId = Annotated[str | None, typer.Option("--id", help="Answer only if this is the request that is waiting.")]
 Incognito = Annotated[bool, typer.Option("--incognito", help="Add nothing to long-term memory.")]
 Mode = Annotated[str, typer.Option("--memory", help="What to recall: full, profile or off.")]
 
@@ -64,14 +66,20 @@ def ask(
 
 
 def approve(
-    thread: PausedThread, as_json: AsJson = False, user: User = None, store: Store = None, url: Url = None
+    thread: PausedThread,
+    pause_id: PauseId = None,
+    as_json: AsJson = False,
+    user: User = None,
+    store: Store = None,
+    url: Url = None,
 ) -> None:
     """Let a paused tool call run."""
-    _decide(thread, {"type": "approve"}, as_json, read_settings(user=user, store=store, url=url))
+    _decide(thread, pause_id, {"type": "approve"}, as_json, read_settings(user=user, store=store, url=url))
 
 
 def reject(
     thread: PausedThread,
+    pause_id: PauseId = None,
     reason: Annotated[str, typer.Option(help="Passed on to the model.")] = "",
     as_json: AsJson = False,
     user: User = None,
@@ -79,18 +87,22 @@ def reject(
     url: Url = None,
 ) -> None:
     """Refuse a paused tool call."""
-    _decide(thread, {"type": "reject", "message": reason}, as_json, read_settings(user=user, store=store, url=url))
+    settings = read_settings(user=user, store=store, url=url)
+    _decide(thread, pause_id, {"type": "reject", "message": reason}, as_json, settings)
 
 
-def _decide(thread: str, decision: dict[str, str], as_json: bool, settings: "Settings") -> None:
-    from langgraph.types import Command
+def _decide(thread: str, pause_id: str | None, decision: dict[str, str], as_json: bool, settings: "Settings") -> None:
+    from threadkeep.cli.agent import answer_to, open_agent
 
-    from threadkeep.cli.agent import open_agent
-
-    with open_agent(settings) as agent:
-        if not agent.pending_approval(thread):
+    with open_agent(settings, create=False) as agent:
+        if not (waiting := agent.pending_approval(thread)):
             raise InvalidInputError(f"Thread {thread!r} is not waiting for an approval.")
-        _one_turn(agent, Command(resume=decision), thread, {}, as_json)
+        if pause_id not in (None, waiting.get("id")):
+            raise InvalidInputError(
+                f"Thread {thread!r} is waiting for another approval than {pause_id!r}; "
+                f"`threadkeep chat --thread {shlex.quote(thread)}` shows it."
+            )
+        _one_turn(agent, answer_to(waiting, decision), thread, {}, as_json)
 
 
 def _one_turn(agent: "Agent", given: Any, thread: str, context: dict[str, Any], as_json: bool) -> None:
@@ -101,7 +113,8 @@ def _one_turn(agent: "Agent", given: Any, thread: str, context: dict[str, Any], 
         print_json(answer)
     elif answer.approval:
         show_approval(answer.approval)
-        aside(f"Answer with `threadkeep approve {thread}` or `threadkeep reject {thread}`.")
+        which = shlex.join([thread, "--id", answer.approval["id"]] if "id" in answer.approval else [thread])
+        aside(f"Answer with `threadkeep approve {which}` or `threadkeep reject {which}`.")
     elif answer.memory_report:
         show_report(answer.memory_report)
     if answer.approval:

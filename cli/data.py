@@ -1,20 +1,14 @@
 """Commands that move a user's data out, in and away."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from threadkeep.cli.options import AsJson, Store, Url, User, open_store, open_user, read_settings
+from threadkeep.cli.options import AsJson, Store, Url, User, open_user, read_settings
 from threadkeep.cli.output import aside, counted, print_json, print_table, progress_bar, safe, say, to_json
 from threadkeep.memory_store.errors import InvalidInputError, StoreError
-
-if TYPE_CHECKING:
-    from threadkeep.cli.options import AnyMemory
-    from threadkeep.graph.app.settings import Settings
 
 
 def export(
@@ -36,7 +30,9 @@ def export(
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(help="An export, facts (text, CSV, mem0 JSON) or chats (JSON, JSON Lines).")],
+    file: Annotated[
+        Path, typer.Argument(help="An export, a list of facts, or chats such as ChatGPT's or Claude's zip.")
+    ],
     extract: Annotated[
         bool, typer.Option("--extract", help="Also learn facts, at up to 2 model calls a message.")
     ] = False,
@@ -45,14 +41,16 @@ def import_(
     url: Url = None,
 ) -> None:
     """Add a file to a user's memory. A second time adds nothing."""
-    with open_user(user, store, url) as memory, progress_bar("Importing") as progress:
+    with open_user(user, store, url, create=True) as memory, progress_bar("Importing") as progress:
         done = memory.import_from(file, extract=extract, progress=progress)
     added = f"{counted(done.facts, 'fact')} and {counted(done.messages, 'message')}"
     say(f"Added {added}; {done.already_there} already there.")
     if done.of_other_users:
         aside(f"Left out {counted(done.of_other_users, 'row')} of other users.")
+    if done.skipped:
+        aside(f"Skipped {counted(done.skipped, 'row')} with no text.")
     if extract and read_settings(store=store, url=url).url:
-        aside("The server extracts their facts in the background, if it runs with THREADKEEP_BACKGROUND=true.")
+        aside("The server extracts their facts during your next turns, or at once with THREADKEEP_BACKGROUND=true.")
     elif extract:
         aside("`threadkeep status --retry` extracts their facts now.")
 
@@ -64,10 +62,9 @@ def erase(
     url: Url = None,
 ) -> None:
     """Remove all of a user for good: facts, history, messages and threads."""
-    settings = read_settings(user=user, store=store, url=url)
     if not yes and not sys.stdin.isatty():
         raise InvalidInputError("Erasing cannot be undone; pass --yes to go ahead.")
-    with open_user(user, store, url) if settings.url else _with_threads(settings) as memory:
+    with open_user(user, store, url, with_checkpoints=True) as memory:
         if not yes:
             typer.confirm(safe(f"Erase everything held on {memory.user_id}? This cannot be undone."), abort=True)
         if left := memory.erase():
@@ -83,13 +80,3 @@ def audit(as_json: AsJson = False, user: User = None, store: Store = None, url: 
         return print_json(entries)
     rows = [[e["at"][:19], e["thread_id"], e["tool"], e["risk"], e["event"], e.get("args", "")] for e in entries]
     return print_table(["At (UTC)", "Thread", "Tool", "Risk", "Event", "Arguments"], rows, "No tool has been called.")
-
-
-@contextmanager
-def _with_threads(settings: "Settings") -> Iterator["AnyMemory"]:
-    from threadkeep.graph.app.configured import open_threads
-    from threadkeep.graph.threads import clear_on_erase
-
-    with open_store(settings) as memory, open_threads(settings) as threads:
-        clear_on_erase(memory, threads)
-        yield memory.user(settings.local_user)

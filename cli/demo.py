@@ -56,7 +56,7 @@ def demo(
     script, user = SCRIPTS[lang], f"demo-{uuid4().hex[:8]}"
     with TemporaryDirectory(prefix="threadkeep-demo-") as scratch:
         where = store or scratch
-        with open_user(user, where) as memory:
+        with open_user(user, where, create=True) as memory:
             for fact in script.other_facts:
                 memory.store(fact)
                 say(f"Known already: {fact}", "dim")

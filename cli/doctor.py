@@ -1,4 +1,4 @@
-"""Is everything that the agent needs usable?"""
+"""The command that checks that the store, the embedder and the model can be used."""
 
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,7 @@ def doctor(user: User = None, store: Store = None) -> None:
 
 
 def _store(settings: "Settings") -> str:
-    with open_store(settings) as memory:
+    with open_store(settings, create=True) as memory:
         mine = memory.user(settings.local_user)
         return f"{counted(len(mine.facts()), 'fact')} and {counted(len(mine.backlog()), 'waiting message')} of yours"
 
@@ -48,7 +48,7 @@ def _embedder(settings: "Settings") -> str:
 
 
 def _model(settings: "Settings") -> str:
-    from threadkeep.graph.app.configured import chat_model
+    from threadkeep.graph.app.models import chat_model, window_warning
     from threadkeep.graph.app.starter import StarterModel
 
     if isinstance(llm := chat_model(settings), StarterModel):
@@ -58,5 +58,8 @@ def _model(settings: "Settings") -> str:
 
     names = list(dict.fromkeys(filter(None, [settings.model, settings.memory_model])))
     for name in names:
-        with_settings(chat_model(settings, name), None, 256).invoke("Reply with the word OK.")
+        llm = chat_model(settings, name)
+        with_settings(llm, None, 256).invoke("Reply with the word OK.")
+        if warning := window_warning(settings, llm):
+            say(f"warning model: {warning}", "yellow")
     return f"{' and '.join(names)} answered"

@@ -81,7 +81,7 @@ def _evaluate(
 ) -> None:
     from threadkeep.evals.recall.retrieval import evaluate
     from threadkeep.evals.recall.vector_cache import CachedEmbeddings
-    from threadkeep.graph.app.configured import chat_model
+    from threadkeep.graph.app.models import chat_model
     from threadkeep.memory_store.embedding.embedder import DEFAULT_MODEL, LocalEmbeddings
     from threadkeep.memory_store.errors import InvalidInputError
 

@@ -1,15 +1,16 @@
 """Commands that show and change a user's facts."""
 
 from collections.abc import Sequence
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from threadkeep.cli.options import AsJson, FactId, Store, Url, User, open_user
-from threadkeep.cli.output import counted, print_json, print_table, say, shortened
+from threadkeep.cli.output import aside, counted, print_json, print_table, say, shortened
 
 if TYPE_CHECKING:
-    from threadkeep.memory_store.records import Fact, Message
+    from threadkeep.memory_store.records import Fact, Forgotten, Message
 
 
 def facts(as_json: AsJson = False, user: User = None, store: Store = None, url: Url = None) -> None:
@@ -62,7 +63,7 @@ def remember(
     url: Url = None,
 ) -> None:
     """Store a fact as you word it, and print its id."""
-    with open_user(user, store, url) as memory:
+    with open_user(user, store, url, create=True) as memory:
         say(memory.store(text, kind=kind, pinned=pin))  # type: ignore[arg-type]
 
 
@@ -96,13 +97,32 @@ def restore(
         print_facts([memory.restore(fact_id, keep_both=keep_both)])
 
 
-def forget(fact_id: FactId, user: User = None, store: Store = None, url: Url = None) -> None:
+def forget(
+    fact_id: FactId,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would go, and change nothing.")] = False,
+    user: User = None,
+    store: Store = None,
+    url: Url = None,
+) -> None:
     """Remove a fact, its history and the sentences that state it."""
     with open_user(user, store, url) as memory:
-        removed = memory.forget(fact_id)
+        removed = memory.forget(fact_id, dry_run=dry_run)
+    if dry_run:
+        return _print_dry_run(removed)
     for fact in removed.facts:
         say(f"Forgot: {fact.text}")
-    say(f"Blanked it in {counted(removed.messages, 'message')}.")
+    return say(f"Blanked it in {counted(removed.messages, 'message')}.")
+
+
+def _print_dry_run(removed: "Forgotten") -> None:
+    for fact in removed.facts:
+        say(f"Would forget: {fact.text}")
+    say(f"Would blank it in {counted(removed.messages, 'message')}.")
+    for message in removed.blanked:
+        say(f"\nThread {message.thread_id}, message {message.message_id}", "dim")
+        say(indent(message.before, "- "), "red")
+        say(indent(message.after, "+ "), "green")
+    aside("Nothing was changed.")
 
 
 def print_facts(listed: Sequence["Fact"]) -> None:

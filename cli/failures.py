@@ -25,25 +25,11 @@ class PlainErrors(TyperGroup):
 def explain(error: BaseException) -> str:
     if isinstance(error, ThreadkeepError):
         return " ".join(str(error).split())
-    detail = " ".join(str(_provider_message(error) or error).split())[:300].rstrip(".")
-    if request := getattr(error, "request", None):
-        endpoint = f"The model endpoint at {request.url.netloc.decode()}"
-        match getattr(error, "status_code", None):
-            case None if "timed out" in detail:
-                return f"{endpoint} did not answer in time; raise THREADKEEP_MODEL_TIMEOUT if it is only slow."
-            case None:
-                return f"{endpoint} cannot be reached; check OPENAI_BASE_URL, and that it is running."
-            case 401 | 403:
-                return f"{endpoint} refused the API key; check OPENAI_API_KEY."
-            case 404:
-                return f"{endpoint} answered 404 ({detail}); check THREADKEEP_MODEL and OPENAI_BASE_URL."
-            case status:
-                return f"{endpoint} answered {status}: {detail}."
+    from threadkeep.graph.app.models import explain_model_error
+
+    if sentence := explain_model_error(error):
+        return sentence
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
+    detail = " ".join(str(error).split())[:300].rstrip(".")
     return f"{type(error).__name__}: {detail} (THREADKEEP_LOG=debug shows where)."
-
-
-def _provider_message(error: BaseException) -> str | None:
-    body = getattr(error, "body", None)
-    return body.get("message") if isinstance(body, dict) else None

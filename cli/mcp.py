@@ -1,6 +1,7 @@
 """A user's memory as tools for any MCP client."""
 
 import asyncio
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from threadkeep.cli.options import Store, Url, User, open_user
@@ -19,7 +20,7 @@ _INSTRUCTIONS = (
 
 def mcp(user: User = None, store: Store = None, url: Url = None) -> None:
     """Offer remember, recall and forget to an MCP client, over stdio."""
-    with open_user(user, store, url) as memory:
+    with open_user(user, store, url, create=True) as memory:
         _server(memory).run()
 
 
@@ -54,9 +55,15 @@ def _server(memory: "AnyMemory") -> "FastMCP":
         }
 
     @server.tool(annotations=ToolAnnotations(destructiveHint=True, openWorldHint=False))
-    async def forget(fact_id: str) -> dict[str, Any]:
-        """Erase a fact for good, with its history and the sentences that state it. Get its id from recall."""
-        removed = await asyncio.to_thread(memory.forget, fact_id)
-        return {"forgotten": [fact.text for fact in removed.facts], "messages_blanked": removed.messages}
+    async def forget(fact_id: str, dry_run: bool = False) -> dict[str, Any]:
+        """Erase a fact for good, with its history and the sentences that state it. Get its id from recall.
+
+        With `dry_run`, nothing changes, and the result shows what would go.
+        """
+        removed = await asyncio.to_thread(memory.forget, fact_id, dry_run=dry_run)
+        facts = [fact.text for fact in removed.facts]
+        if dry_run:
+            return {"would_forget": facts, "would_blank": [asdict(message) for message in removed.blanked]}
+        return {"forgotten": facts, "messages_blanked": removed.messages}
 
     return server

@@ -1,7 +1,7 @@
 """The options that many commands share, and what they open."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -35,20 +35,29 @@ def read_settings(**overrides: Any) -> "Settings":
     return Settings.from_env(**overrides).model_copy(update={"url": None})  # the option beats THREADKEEP_URL
 
 
-def open_store(settings: "Settings") -> "Memory":
+def open_store(settings: "Settings", *, create: bool = False) -> "Memory":
+    """Only commands that add something `create` a missing store. For the others it means a mistyped location."""
     from threadkeep.graph.app.configured import open_memory
 
-    return open_memory(settings)
+    return open_memory(settings, must_exist=not create)
 
 
 @contextmanager
-def open_user(user: str | None, store: str | None, url: str | None = None) -> Iterator["AnyMemory"]:
+def open_user(
+    user: str | None, store: str | None, url: str | None = None, *, create: bool = False, with_checkpoints: bool = False
+) -> Iterator["AnyMemory"]:
+    """A user's memory, here or on a server. `with_checkpoints` lets deleting reach the CLI's own threads."""
     settings = read_settings(user=user, store=store, url=url)
     if settings.url:
         from threadkeep.cli.remote import open_remote
 
         with open_remote(settings) as remote:
             yield remote
-    else:
-        with open_store(settings) as memory:
-            yield memory.user(settings.local_user)
+        return
+    with open_store(settings, create=create) as memory, ExitStack() as stack:
+        if with_checkpoints:
+            from threadkeep.graph.app.configured import open_threads
+            from threadkeep.graph.threads import clear_on_erase
+
+            clear_on_erase(memory, stack.enter_context(open_threads(settings)))
+        yield memory.user(settings.local_user)

@@ -12,15 +12,16 @@ import httpx
 from pydantic import TypeAdapter
 
 from threadkeep.graph.app.settings import Settings, without_password
-from threadkeep.memory_store.checks import clean
+from threadkeep.memory_store.checks import checked_id, clean
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
 from threadkeep.memory_store.qdrant.collection import Progress
 from threadkeep.memory_store.qdrant.payloads import derived_id
-from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message
+from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message, Thread
 from threadkeep.memory_store.transfer.copying import Imported
 
 TIMEOUT = httpx.Timeout(600, connect=10)
 _FACT, _FACTS, _MESSAGES = TypeAdapter(Fact), TypeAdapter(list[Fact]), TypeAdapter(list[Message])
+_FORGOTTEN = TypeAdapter(Forgotten)
 
 
 class RemoteMemory:
@@ -56,20 +57,31 @@ class RemoteMemory:
         return _FACTS.validate_python(self._call("GET", "/history"))
 
     def messages(self, thread_id: str | None = None) -> list[Message]:
-        where = {"thread_id": thread_id} if thread_id else {}
+        where = {} if thread_id is None else {"thread_id": self._stored_id(thread_id)}
         return _MESSAGES.validate_python(self._call("GET", "/messages", where))
 
+    def threads(self) -> list[Thread]:
+        return TypeAdapter(list[Thread]).validate_python(self._call("GET", "/threads"))
+
+    def delete_message(self, thread_id: str, message_id: str) -> Forgotten:
+        return self._delete_in(thread_id, f"/messages/{_escaped(message_id)}")
+
+    def delete_thread(self, thread_id: str) -> Forgotten:
+        return self._delete_in(thread_id, "")
+
     def edit(self, fact_id: str, text: str) -> Fact:
-        return _FACT.validate_python(self._call("PATCH", _path(fact_id), json={"text": clean(text)}))
+        return _FACT.validate_python(self._call("PATCH", _fact_path(fact_id), json={"text": clean(text)}))
 
     def pin(self, fact_id: str, pinned: bool) -> Fact:
-        return _FACT.validate_python(self._call("PATCH", _path(fact_id), json={"pinned": pinned}))
+        return _FACT.validate_python(self._call("PATCH", _fact_path(fact_id), json={"pinned": pinned}))
 
     def restore(self, fact_id: str, *, keep_both: bool) -> Fact:
-        return _FACT.validate_python(self._call("POST", f"{_path(fact_id)}/restore", {"keep_both": keep_both}))
+        return _FACT.validate_python(self._call("POST", f"{_fact_path(fact_id)}/restore", {"keep_both": keep_both}))
 
-    def forget(self, fact_id: str) -> Forgotten:
-        return TypeAdapter(Forgotten).validate_python(self._call("DELETE", _path(fact_id)))
+    def forget(self, fact_id: str, *, dry_run: bool = False) -> Forgotten:
+        if dry_run:
+            self._require_dry_runs()
+        return _FORGOTTEN.validate_python(self._call("DELETE", _fact_path(fact_id), {"dry_run": dry_run}))
 
     def audit_log(self) -> list[dict[str, Any]]:
         return self._call("GET", "/audit")
@@ -86,6 +98,24 @@ class RemoteMemory:
         """Always an empty list of threads left over: the server deletes them all, or fails."""
         self._call("DELETE", "")
         return []
+
+    def _stored_id(self, name: str) -> str:
+        """An imported thread keeps its own id. One that was begun by `chat` or `ask` is stored under its UUID."""
+        uuid = self.thread_uuid(checked_id(name, "thread id"))
+        return name if name == uuid or self._call("GET", "/messages", {"thread_id": name}) else uuid
+
+    def _delete_in(self, thread: str, path: str) -> Forgotten:
+        thread_id = self._stored_id(thread)
+        try:
+            return _FORGOTTEN.validate_python(self._call("DELETE", f"/threads/{_escaped(thread_id)}{path}"))
+        except NotFoundError as error:
+            raise NotFoundError(str(error).replace(repr(thread_id), repr(thread))) from error
+
+    def _require_dry_runs(self) -> None:
+        """An older server would ignore `dry_run`, and forget for real. It has no list of threads either."""
+        with plain_errors(self.http):
+            if self.http.get("/memory/threads", params=self._user_query).status_code == 404:
+                raise ThreadkeepError("This server's version of Threadkeep has no dry run; nothing was changed.")
 
     def _search(self, text: str, top_k: int) -> Any:
         return self._call("POST", "/search", json={"query": clean(text), "top_k": top_k})
@@ -139,6 +169,12 @@ def _is_json(response: httpx.Response) -> bool:
     return response.headers.get("content-type", "").startswith("application/json")
 
 
-def _path(fact_id: str) -> str:
-    """Dots are escaped too: `DELETE /memory/facts/..` would erase the user."""
-    return f"/facts/{quote(clean(fact_id), safe='').replace('.', '%2E')}"
+def _fact_path(fact_id: str) -> str:
+    return f"/facts/{_escaped(fact_id)}"
+
+
+def _escaped(record_id: str) -> str:
+    """An id as one part of a path. Dots are escaped too: httpx would turn `/memory/facts/..` into `/memory`."""
+    if not record_id:
+        raise InvalidInputError("An id cannot be empty.")
+    return quote(clean(record_id), safe="").replace(".", "%2E")

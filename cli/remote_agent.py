@@ -9,7 +9,7 @@ from langgraph.types import Command
 from langgraph_sdk.client import SyncLangGraphClient
 from langgraph_sdk.schema import StreamMode
 
-from threadkeep.cli.agent import Answer
+from threadkeep.cli.answer import Answer
 from threadkeep.cli.output import reply_printer
 from threadkeep.cli.remote import RemoteMemory, plain_errors
 from threadkeep.memory_store.checks import clean

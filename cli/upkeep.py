@@ -21,7 +21,8 @@ def status(
     with open_store(settings) as memory:
         if retry and memory.backlog():
             from threadkeep.cli.agent import get_ready
-            from threadkeep.graph.app.configured import chat_model, configured_graph
+            from threadkeep.graph.app.configured import configured_graph
+            from threadkeep.graph.app.models import chat_model
 
             get_ready(llm := chat_model(settings, settings.memory_model))
             configured_graph(settings.model_copy(update={"background": False, "tools": None}), memory, llm)
@@ -71,7 +72,7 @@ def stats(as_json: AsJson = False, user: OneUser = None, store: Store = None) ->
 
 def index(path: Annotated[Path, typer.Argument(help="A file or a folder.")], store: Store = None) -> None:
     """Index text, Markdown and code, for answers with citations."""
-    with open_store(read_settings(store=store)) as memory, progress_bar("Indexing") as progress:
+    with open_store(read_settings(store=store), create=True) as memory, progress_bar("Indexing") as progress:
         done = memory.documents.index(path, progress=progress)
     say(f"Embedded {counted(done.embedded, 'file')}; {done.unchanged} unchanged, {done.removed} removed.")
     if done.skipped:

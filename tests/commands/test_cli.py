@@ -72,6 +72,46 @@ def test_facts_can_be_managed_by_hand(cli):
     assert "has no fact" in cli("forget", fact_id, status=1).stderr
 
 
+def test_a_dry_run_shows_what_would_go_and_changes_nothing(cli, alice):
+    cli("ask", "I live in Porto. Any tips?")
+    before = alice.export()
+    out = cli("forget", alice.facts()[0].id, "--dry-run").stdout
+    assert "Would forget: I live in Porto" in out
+    assert "- I live in Porto. Any tips?\n+ [forgotten] Any tips?" in out
+    assert alice.export() == before
+
+
+def test_messages_and_threads_are_listed_and_deleted(cli, endpoint, folder):
+    for text, thread in [("I breed wombats", "pets"), ("I keep marmots", "pets"), ("I row", "sport")]:
+        cli("ask", text, "-t", thread)
+    listed = [line.split("\t") for line in cli("threads").stdout.splitlines()]
+    assert [(row[0], *row[2:]) for row in listed] == [("sport", "2", "I row"), ("pets", "4", "I breed wombats")]
+    first = cli("messages", "pets").stdout.split("\t")[1]
+    assert "has no message" in cli("delete-message", "pets", first, "--user", "bob", status=1).stderr
+    assert "has no thread" in cli("delete-thread", "pets", "--user", "bob", status=1).stderr
+
+    assert cli("delete-message", "pets", first).stdout == "Forgot: I breed wombats\nDeleted the message.\n"
+    assert [word for word in (b"wombats", b"marmots") if word in (folder / "threads.sqlite").read_bytes()] == [
+        b"marmots"
+    ]
+    assert "with 3 stored messages" in cli("delete-thread", "pets").stdout
+    assert b"marmots" not in (folder / "threads.sqlite").read_bytes()
+    cli("ask", "Thanks", "-t", "sport")
+    assert [message["content"] for message in endpoint.requests[-1]["messages"][1:]] == ["I row", "Noted.", "Thanks"]
+
+
+def test_a_mistyped_store_is_not_created(cli, tmp_path):
+    reading = ["facts", "history", "search cats", "threads", "messages", "export", "audit", "status", "stats"]
+    for command in [*reading, "forget a --dry-run", "delete-thread a", "erase --yes", "approve a"]:
+        assert "There is no store" in cli(*command.split(), "--store", tmp_path / "typo", status=1).stderr
+    assert not (tmp_path / "typo").exists()
+
+
+def test_a_fresh_install_has_no_facts_yet(cli, folder, monkeypatch):
+    monkeypatch.setattr("threadkeep.graph.app.settings.user_data_path", lambda _: folder / "fresh")
+    assert cli("facts", THREADKEEP_STORE="").stderr == "No facts yet.\n"
+
+
 def test_stored_text_cannot_drive_the_terminal(cli):
     cli("remember", "[red]hi[/red] \x1b[2J\x9b :smile:")
     assert "[red]hi[/red] \ufffd[2J\ufffd :smile:" in cli("facts").stdout
@@ -108,6 +148,21 @@ def test_a_paused_call_is_answered_by_a_later_command(cli, endpoint, alice):
     cli("chat", input="Drop it\ny\n", **tools)
     assert alice.facts() == []
     assert [line.split("\t")[4] for line in cli("audit").stdout.splitlines()][:2] == ["asked", "rejected"]
+
+
+def test_an_answer_to_an_earlier_pause_does_not_approve_the_next(cli, endpoint, alice):
+    fact_id, tools = alice.store("I row"), {"THREADKEEP_TOOLS": "threadkeep:memory_tools"}
+    endpoint.reply = lambda messages: "Done" if messages[-1].type == "tool" else calling("forget", fact_id=fact_id)
+
+    def pause():
+        return json.loads(cli("ask", "Drop it", "-t", "t", "--json", status=3, **tools).stdout)["approval"]["id"]
+
+    cli("reject", "t", "--id", first := pause(), **tools)
+    second = pause()
+    assert "another approval" in cli("approve", "t", "--id", first, status=1, **tools).stderr
+    assert len(alice.facts()) == 1
+    cli("approve", "t", "--id", second, **tools)
+    assert alice.facts() == []
 
 
 def test_indexed_documents_reach_the_prompt(cli, endpoint):

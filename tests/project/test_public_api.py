@@ -4,6 +4,7 @@ import inspect
 import os
 from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
+from typing import get_type_hints
 
 import typer.main
 
@@ -13,7 +14,6 @@ import threadkeep.testing
 from threadkeep.cli.app import app
 from threadkeep.graph.app.settings import Settings
 from threadkeep.graph.options import MemoryOptions
-from threadkeep.graph.ready_nodes import MemoryNodes
 from threadkeep.memory_store.documents.library import Documents, Indexed
 from threadkeep.memory_store.records import Forgotten
 from threadkeep.memory_store.transfer.copying import Imported
@@ -21,6 +21,7 @@ from threadkeep.nodes.report import Report
 from threadkeep.server.app import app as http_app
 
 RECORD = Path(__file__).parents[1] / "public_api.txt"
+MemoryNodes = get_type_hints(threadkeep.memory_nodes)["return"]
 RETURNED = [Documents, Forgotten, Imported, Indexed, MemoryNodes, MemoryOptions, Report]
 MADE_BY_CALLERS = ("ShortTermMemory", "MemoryMiddleware")
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import time
 from types import SimpleNamespace
 from uuid import uuid4
@@ -50,6 +51,7 @@ def test_facts_are_managed(cli):
     assert "Lives in Graz" in cli("search", "city", "--explain")
     [old] = cli("history", "--json")
     assert "Lives in Porto" in cli("restore", old["id"], "--keep-both")
+    assert "Would forget: Lives in Graz" in cli("forget", fact_id, "--dry-run")
     assert "Forgot: Lives in Graz" in cli("forget", fact_id)
     assert "has no fact '..'" in cli("forget", "..", status=1)
     assert texts(cli("facts", "--json")) == ["Lives in Porto"]
@@ -76,6 +78,23 @@ def test_ask_and_chat_remember_and_keep_their_thread(cli, server):
     ]
 
 
+def test_threads_are_deleted_by_the_name_that_chat_or_an_import_gave_them(cli, server, tmp_path):
+    cli("ask", "I breed wombats", "--thread", "a/b")
+    rows = [{"thread_id": name, "role": "user", "content": "Hello"} for name in ("..", "x", "x/messages/y")]
+    (tmp_path / "chats.json").write_text(json.dumps(rows))
+    cli("import", "chats.json")
+    said, _ = cli("messages", "a/b", "--json")
+    assert "Forgot: I breed wombats" in cli("delete-message", "a/b", said["id"])
+    cli("ask", "Thanks", "--thread", "a/b")
+    assert "wombats" not in str(server.endpoint.requests[-1])
+    assert "cannot be empty" in cli("delete-message", "x", "", status=1)
+    assert "has no message '..'" in cli("delete-message", "x", "..", status=1)
+    for name in ("a/b", "..", "x/messages/y"):
+        cli("delete-thread", name)
+    assert "has no thread 'a/b'" in cli("delete-thread", "a/b", status=1)
+    assert [thread["id"] for thread in cli("threads", "--json")] == ["x"]
+
+
 def test_an_approval_is_rejected_and_then_given(cli, server, monkeypatch):
     fact_id = cli("remember", "Has a cat")
 
@@ -84,8 +103,9 @@ def test_an_approval_is_rejected_and_then_given(cli, server, monkeypatch):
 
     monkeypatch.setattr(server.endpoint, "reply", reply)
     for answer, left in (("reject", ["Has a cat"]), ("approve", [])):
-        assert "Forget for good: Has a cat" in cli("ask", "Tidy up", "--thread", answer, status=3)
-        assert "Done." in cli(answer, answer)
+        assert "Forget for good: Has a cat" in (hint := cli("ask", "Tidy up", "--thread", answer, status=3))
+        assert "another approval" in cli("approve", answer, "--id", "an-earlier-one", status=1)
+        assert "Done." in cli(*re.search(f"`threadkeep ({answer} .*? --id .*?)`", hint)[1].split())
         assert texts(cli("facts", "--json")) == left
     assert {"approved", "rejected"} <= {entry["event"] for entry in cli("audit", "--json")}
     assert "not waiting" in cli("approve", "never-started", status=1)
@@ -118,6 +138,7 @@ def test_an_mcp_client_remembers_recalls_and_forgets(door, cli, server, folder):
             fact_id = (await call("remember", fact="Allergic to walnuts"))["id"]
             await call("remember", fact="Allergic to peanuts", replaces=fact_id)
             assert texts((await call("recall", query="food allergies"))["facts"]) == ["Allergic to peanuts"]
+            assert "Allergic to peanuts" in (await call("forget", fact_id=fact_id, dry_run=True))["would_forget"]
             assert "Allergic to peanuts" in (await call("forget", fact_id=fact_id))["forgotten"]
             assert (await call("recall", query="food allergies"))["facts"] == []
             again = await session.call_tool("forget", {"fact_id": fact_id})
