@@ -14,6 +14,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from threadkeep.graph.threads import USER_TAG
+from threadkeep.memory_store.checks import checked_id
 from threadkeep.nodes.marks import user_tag
 from threadkeep.server.backends import backend
 from threadkeep.server.guards.gate import OWN_CALL, USER, path_parts
@@ -70,7 +71,7 @@ async def delete_server_thread(scope: Scope, user_id: str, thread_id: str) -> bo
 
 async def belongs_to(api: httpx.AsyncClient, scope: Scope, user_id: str, thread_id: str) -> bool:
     """Whether the server has this thread, as this user's. An imported thread may have the id of someone else's."""
-    if await _find(api, thread_id) != thread_id:
+    if await _find(api, checked_id(thread_id, "thread id")) != thread_id:
         return False
     return scope[USER] is not None or await _tag_of(api, thread_id) == user_tag(user_id)
 
