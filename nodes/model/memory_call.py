@@ -39,9 +39,6 @@ class ItemPrompt:
         return [*messages, HumanMessage(question)]
 
 
-Prompt = ItemPrompt
-
-
 def object_of(properties: Mapping[str, Any]) -> dict[str, Any]:
     """The JSON schema of an object, in the strict form that OpenAI demands."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
