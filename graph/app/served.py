@@ -12,7 +12,7 @@ from langgraph.graph.state import CompiledStateGraph
 from threadkeep.graph.app.configured import configured_graph, open_memory
 from threadkeep.graph.app.models import chat_model
 from threadkeep.graph.app.settings import Settings
-from threadkeep.graph.steps import DEFAULT_USER
+from threadkeep.graph.identity import DEFAULT_USER
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.memory import Memory
 

@@ -11,6 +11,7 @@ import httpx
 import jwt
 import psycopg
 import pytest
+from deletion_checks import check_deleting, places_holding
 from endpoint import HANG, Endpoint
 from extras import installed_with
 from services import aegra, dev_server, postgres
@@ -94,6 +95,12 @@ def operations(server, ids):
 def test_a_turn_is_remembered_in_another_thread(server, hers):
     say(server.client("alice"), "What am I allergic to?")
     assert "zanzibarite" in server.endpoint.requests[-1]["messages"][0]["content"]
+
+
+def test_messages_and_threads_are_deleted(server):
+    check_deleting(
+        server.client("fay"), server.client("gus"), lambda text: places_holding(text, server.folder, server.database)
+    )
 
 
 def test_without_credentials_only_the_page_and_health_checks_answer(server, hers):
