@@ -47,7 +47,7 @@ def read_models(path: str | Path, model: type[M], nested: Models) -> list[tuple[
 
 
 def _validated(node: yaml.Node, model: type[M], nested: Models) -> M:
-    known_keys = {key for one in (model, *nested.values()) for key in one.model_fields}
+    known_keys = set(model.model_fields).union(*(one.model_fields for one in nested.values()))
     try:
         return model.model_validate(_as_typed(node, known_keys))
     except ValidationError as invalid:

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from threadkeep.memory_store.records import Role
+from threadkeep.memory_store.records import BLANK, Role
 from threadkeep.memory_store.removal.echoes import echoes, identifiers
-from threadkeep.memory_store.removal.reading import BLANK, Reading
+from threadkeep.memory_store.removal.reading import Reading
 from threadkeep.memory_store.removal.statements import Statement
 from threadkeep.memory_store.text.languages import WORD, Language, language_of, likely_languages, words
 from threadkeep.memory_store.text.sentences import Span, phrases, sentences

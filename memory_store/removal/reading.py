@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
+from threadkeep.memory_store.records import BLANK
 from threadkeep.memory_store.text.languages import Language, WordClass, placed_words
 from threadkeep.memory_store.text.sentences import Span, phrases
 
-BLANK = "[forgotten]"
 REACH = 30
 """How many words or phrases are looked across. It keeps the work on an endless sentence linear."""
 

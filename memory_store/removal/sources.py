@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from threadkeep.memory_store.records import Fact, Message
-from threadkeep.memory_store.removal.reading import BLANK, Reading
+from threadkeep.memory_store.records import BLANK, Fact, Message
+from threadkeep.memory_store.removal.reading import Reading
 from threadkeep.memory_store.removal.statements import Statement
 from threadkeep.memory_store.text.languages import placed_words, words
 from threadkeep.memory_store.text.sentences import Span, all_clauses, is_question, sentences

@@ -8,9 +8,9 @@ from langchain_core.language_models import BaseChatModel
 
 from threadkeep.memory_store.errors import ModelError
 from threadkeep.memory_store.long_term import LongTermMemory, records_of
-from threadkeep.memory_store.records import Fact, Forgotten, Message
+from threadkeep.memory_store.records import BLANK, Fact, Forgotten, Message
 from threadkeep.memory_store.removal import forgetting
-from threadkeep.memory_store.removal.blanking import BLANK, states, without_item
+from threadkeep.memory_store.removal.blanking import states, without_item
 from threadkeep.memory_store.removal.sources import SAME_STATEMENT
 from threadkeep.memory_store.search.queries import cosine_of
 from threadkeep.memory_store.text.languages import language_of, same_root, words
