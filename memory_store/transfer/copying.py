@@ -10,10 +10,11 @@ from threadkeep.memory_store.checks import wording
 from threadkeep.memory_store.embedding.kinds import guess_kinds
 from threadkeep.memory_store.fact_changes import MAX_SOURCES
 from threadkeep.memory_store.lease import LEASE
-from threadkeep.memory_store.messages import BATCH, append
+from threadkeep.memory_store.messages import BATCH
 from threadkeep.memory_store.qdrant.collection import Progress
 from threadkeep.memory_store.qdrant.payloads import R, key_of, to_json
 from threadkeep.memory_store.records import Fact, Message, Note
+from threadkeep.memory_store.removal.deleting import fates
 from threadkeep.memory_store.removal.erasing import ERASURE
 from threadkeep.memory_store.transfer.bundle import Bundle
 from threadkeep.memory_store.transfer.formats import read_bundle
@@ -70,7 +71,7 @@ def import_from(
         for twin_id, twin in twins:
             _share_sources(records, guard, twin_id, twin)
         for message_batch in _batches(messages):
-            added_messages += _write_messages(records, guard, message_batch)
+            added_messages += _write_messages(records, guard, message_batch, widest_gap=len(bundle.notes))
             report(done := done + len(message_batch), total)
         _write_notes(records, guard, _lasting(bundle.notes))
     log.info("imported %d facts and %d messages for user %r", added_facts, added_messages, records.user_id)
@@ -103,6 +104,9 @@ def _new_facts(records: UserRecords, bundle: Bundle) -> tuple[list[Fact], list[t
 def _new_messages(records: UserRecords, bundle: Bundle, extract: bool) -> list[Message]:
     known = records.all(Message) if bundle.messages else []
     keys = {message.key for message in known}
+    wanted = [*(message.key for message in bundle.messages), *bundle.former_keys.values()]
+    for start in range(0, len(wanted), BATCH):  # a message that the user deleted must not come back
+        keys.update(fates(records, wanted[start : start + BATCH]))
     places = {(message.thread_id, message.position, message.text) for message in known}
     new = []
     for message in bundle.messages:
@@ -150,9 +154,21 @@ def _share_sources(records: UserRecords, guard: ImportGuard, fact_id: str, twin:
             records.add([replace(fact, sources=(older + fact.sources)[-MAX_SOURCES:])])
 
 
-def _write_messages(records: UserRecords, guard: ImportGuard, messages: list[Message]) -> int:
+def _write_messages(records: UserRecords, guard: ImportGuard, messages: list[Message], *, widest_gap: int) -> int:
+    """Each goes to the end of its thread, or past the gap that deleted messages left in an export.
+
+    A summary counts on those gaps. Each deleted message has a note, so no true gap is wider than the notes are many.
+    """
     with guard.writing(messages):
-        return len(append(records, _absent(records, Message, messages)))
+        ends = {thread_id: records.next_position(thread_id) for thread_id in {m.thread_id for m in messages}}
+        placed = []
+        for message in _absent(records, Message, messages):
+            end = ends[message.thread_id]
+            position = message.position if end <= message.position <= end + widest_gap else end
+            placed.append(replace(message, text=records.masked(message.text), position=position))
+            ends[message.thread_id] = position + 1
+        records.add(placed)
+    return len(placed)
 
 
 def _write_notes(records: UserRecords, guard: ImportGuard, notes: list[Note]) -> None:

@@ -103,6 +103,16 @@ def test_an_import_never_edits_a_message(alice):
     assert (imported.already_there, texts(alice.messages())) == (1, ["As it stands"])
 
 
+def test_a_deleted_message_stays_deleted_and_its_gap_survives_an_export(memory, alice):
+    chat = log(("a", "One"), ("a", "Two"), ("a", "Three"))
+    alice.import_from(chat)
+    alice.delete_message("a", alice.messages()[1].id)
+    (bob := memory.user("bob")).import_from(alice.export())
+    for user in (alice, bob):
+        assert user.import_from(chat).messages == 0
+        assert [(message.position, message.text) for message in user.messages()] == [(0, "One"), (2, "Three")]
+
+
 def test_the_history_of_a_fact_that_is_already_known_is_forgotten_with_it(alice):
     graz, peanuts = alice.store("I live in Graz"), alice.store("I'm allergic to peanuts")
     alice.import_from(EXPORT)
