@@ -37,12 +37,14 @@ class Trial:
             return
         file = self._folder / f"{len(self.waiting)}{suffix}"
         file.write_bytes(content)
-        user_id = file.name
+        # A user for each input, unless it names one: then only that user may be able to import it.
+        user_id = _USER if _USER.encode() in content else file.name
         try:
             if suffix == METADATA_SUFFIX:
+                user_id = file.name
                 _metadata_in(file)
-            elif read_bundle(file, _USER).of_other_users:
-                user_id = _USER  # a file of several users' rows can go only to a user whom it names
+            else:
+                read_bundle(file, user_id)
         except ThreadkeepError:
             return
         if (seen := hash((suffix, content))) not in self._seen:
