@@ -158,6 +158,7 @@ def test_stored_facts_reply_lists_questions_and_the_rule_on_pronouns(tmp_path, e
     ]
 
 
+@pytest.mark.slow
 def test_dozens_of_cases_wait_on_the_model_at_once_and_keep_apart(tmp_path, embeddings):
     everyone = threading.Barrier(24, timeout=120)
 

@@ -155,6 +155,7 @@ def store(tmp_path_factory, embeddings):
         yield memory
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(data=st.data(), user=st.uuids())
 def test_forgetting_never_changes_a_message_that_does_not_state_the_fact(store, data, user):
