@@ -63,8 +63,13 @@ class Pool:
     def matches(self) -> Column:
         """A row for each topic word: which candidates have it."""
         roots = self.question.roots()
-        rows = [np.any([[form in text for text in self.plain] for form in forms], axis=0) for forms in roots]
-        return np.array(rows, float).reshape(-1, len(self.hits))
+        everything = "|".join(self.plain)  # one look here rules out most forms
+        rows = np.zeros((len(roots), len(self.hits)))
+        for row, forms in zip(rows, roots, strict=True):
+            for form in forms:
+                if form in everything:
+                    row[[form in text for text in self.plain]] = 1
+        return rows
 
     def coverage(self, matches: Column) -> Column:
         """The share of the topic words that are there, the rarer among the candidates counting for more."""

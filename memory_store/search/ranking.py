@@ -8,7 +8,7 @@ import regex
 
 from threadkeep.memory_store.search.hits import time_to_tell
 from threadkeep.memory_store.search.pool import Column, Pool, column
-from threadkeep.memory_store.text.languages import ANY_LANGUAGE, SearchClass
+from threadkeep.memory_store.text.languages import ANY_LANGUAGE, SearchClass, by_character
 
 # From `python -m threadkeep.evals.recall.fit`, which also shows what each is worth.
 # Fit again after changing any signal.
@@ -104,10 +104,10 @@ def _wording(pool: Pool, match: Column) -> dict[str, Column]:
     question, user = pool.question, 1 - pool.assistant
     is_own = not question.speakers
     is_request = is_own and not ANY_LANGUAGE.has(question.plain, "asks_past", "talk", "asks_assistant")
-    said = [ANY_LANGUAGE.read(text) if not text.isascii() else tuple(text.split()) for text in pool.plain]
+    said = [by_character(text.split()) for text in pool.plain]
 
     def places(name: SearchClass, *, wanted: bool) -> list[list[range]]:
-        return [ANY_LANGUAGE.find(words, name) if wanted else [] for words in said]
+        return ANY_LANGUAGE.find_in_each(said, name) if wanted else [[] for _ in said]
 
     lasting = places("lasting", wanted=is_own)
     on_topic = user * (match / SOME_MATCH).clip(max=1)  # otherwise a message with "always" would lead every search

@@ -11,16 +11,13 @@ from typing import Any
 
 import regex
 
-from threadkeep.memory_store.text.keywords import UNSPACED, fold
+from threadkeep.memory_store.text.keywords import fold, is_unspaced
 from threadkeep.memory_store.text.languages import likely_languages, read_tables
 
 TABLES = read_tables("dates.yaml")
 
 _UNITS = ("day", "week", "month", "year")
 _DIRECTIONS = {"last": -1, "this": 0, "next": 1}
-# The edges of a word. In an unspaced script, every character has them.
-_START = rf"(?:(?<![\w--[{UNSPACED}]])|(?=[{UNSPACED}]))"
-_END = rf"(?:(?![\w--[{UNSPACED}]])|(?<=[{UNSPACED}]))"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.|[日号])?"
 _NUMERIC = (
@@ -78,13 +75,12 @@ class DatePhrases:
 def date_phrases(text: str, margin: int = 0) -> DatePhrases:
     """Read in the text's own language. `margin` also lets in languages that are nearly as likely."""
     folded = " ".join(fold(text).split())
-    grammars, likeliest = _grammars(text, margin), _grammars(text, 0)
-    not_dates = [match.span() for grammar in likeliest for match in grammar.not_dates.finditer(folded)]
-
     found: list[tuple[regex.Match[str], Any]] = [
         (match, _calendar_date(match, int(match["month"]))) for form in _NUMERIC for match in form.finditer(folded)
     ]
-    found += [pair for grammar in grammars for pair in grammar.find(folded)]
+    found += [pair for grammar in _grammars(text, margin) for pair in grammar.find(folded)]
+    likeliest = _grammars(text, 0) if found else []
+    not_dates = [match.span() for grammar in likeliest for match in grammar.not_dates.finditer(folded)]
     first: dict[type, Any] = {}
     for match, meaning in sorted(found, key=lambda pair: (pair[0].start(), -pair[0].end())):
         if not any(start <= match.start() and match.end() <= end for start, end in not_dates):
@@ -107,37 +103,43 @@ class _Grammar:
         self._directions = {word: step for name, step in _DIRECTIONS.items() for word in entries(table[name])}
         self._relatives = {word: key.split() for key, listed in table["relative"].items() for word in entries(listed)}
 
+        # In an unspaced script a phrase may start anywhere, except inside a number.
+        start, end = (r"(?<!\d)", "") if is_unspaced(table["day"]) else (r"\b", r"\b")
+
+        def compiled(pattern: str) -> regex.Pattern[str]:
+            return regex.compile(f"{start}(?:{pattern}){end}")
+
         on, in_year, every, not_dates = (
             _any_of(entries(table.get(name, ""))) for name in ("on", "in_year", "every", "not_dates")
         )
         which, weekday = f"(?P<which>{_any_of(self._directions)})", _any_of(self._weekdays)
         unit = _any_of(self._units)
         amount = rf"(?P<number>\d{{1,4}}|{_any_of(self._numbers)}) ?(?P<unit>{unit})"
-        self._fixed = _whole_words(_any_of(self._relatives))
+        self._fixed = compiled(_any_of(self._relatives))
         self._counted = {
-            sign: _whole_words("|".join(form.replace("#", amount) for form in entries(table[name])))
+            sign: compiled("|".join(form.replace("#", amount) for form in entries(table[name])))
             for name, sign in (("ago", -1), ("ahead", 1))
         }
-        self._weekday = _whole_words(rf"(?:(?P<on>{on}) )?(?:{which} ?)?(?P<name>{weekday})(?: {which})?")
-        self._date = _whole_words(
+        self._weekday = compiled(rf"(?:(?P<on>{on}) )?(?:{which} ?)?(?P<name>{weekday})(?: {which})?")
+        self._date = compiled(
             rf"(?:(?P<on>{on}|{which})[ -])?(?:(?:the )?{_DAY} ?(?:of |de )?)?(?P<name>{_any_of(self._months)})"
-            rf"(?:\.? ?(?:the )?{_DAY}{_END}(?! {unit}{_END}))?(?:,? ?(?:of |de )?{_YEAR})?"
+            rf"(?:\.? ?(?:the )?{_DAY}{end}(?! {unit}{end}))?(?:,? ?(?:of |de )?{_YEAR})?"
         )
-        self._year = _whole_words(rf"{in_year} {_YEAR}|{_YEAR}年")
-        self.not_dates = _whole_words(rf"{not_dates}|{every} ?{weekday}")
+        self._year = compiled(rf"{in_year} {_YEAR}|{_YEAR}年")
+        self.not_dates = compiled(rf"{not_dates}|{every} ?{weekday}")
 
     def find(self, text: str) -> Iterator[tuple[regex.Match[str], Relative | Weekday | CalendarDate | Year]]:
-        for match in self._fixed.finditer(text):
+        for match in self._fixed.finditer(text) if _holds_any(text, self._relatives) else ():
             count, unit = self._relatives[_key(match[0])]
             yield match, Relative(match[0], int(count), unit)
         for sign, pattern in self._counted.items():
-            for match in pattern.finditer(text):
+            for match in pattern.finditer(text) if _holds_any(text, self._units) else ():
                 number = self._numbers.get(_key(match["number"])) or int(match["number"])
                 yield match, Relative(match[0], sign * number, self._units[match["unit"]], is_counted=True)
-        for match in self._weekday.finditer(text):
+        for match in self._weekday.finditer(text) if _holds_any(text, self._weekdays) else ():
             direction = self._directions.get(match["which"])
             yield match, Weekday(match[0], self._weekdays[_key(match["name"])], direction, bool(match["on"]))
-        for match in self._date.finditer(text):
+        for match in self._date.finditer(text) if _holds_any(text, self._months) else ():
             if match["on"] or match["day"] or match["year"]:  # alone, "may" and "march" are verbs
                 yield match, _calendar_date(match, self._months[match["name"]])
         for match in self._year.finditer(text):
@@ -163,6 +165,12 @@ def _numbered(listed: str, first: int) -> dict[str, int]:
     return {word: number for number, forms in enumerate(listed.split("|"), first) for word in entries(forms)}
 
 
+def _holds_any(text: str, phrases: Iterable[str]) -> bool:
+    """Much quicker than a pattern, and most texts name no date."""
+    plain = _key(text)
+    return any(phrase in plain for phrase in phrases)
+
+
 def _key(phrase: str) -> str:
     return phrase.replace("’", "'")
 
@@ -171,7 +179,3 @@ def _any_of(phrases: Iterable[str]) -> str:
     """A pattern for the longest of these that fits. With no phrases, it matches nothing."""
     options = [regex.escape(phrase).replace("'", "['’]") for phrase in sorted(phrases, key=len, reverse=True)]
     return f"(?:{'|'.join(options)})" if options else "(?!)"
-
-
-def _whole_words(pattern: str) -> regex.Pattern[str]:
-    return regex.compile(f"{_START}(?:{pattern}){_END}", regex.V1)

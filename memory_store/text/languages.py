@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -54,8 +54,12 @@ def words(text: str) -> Words:
 
 def search_words(text: str) -> Words:
     """The text as `ANY_LANGUAGE` reads it: the index's tokens, with unspaced scripts a character at a time."""
-    said = unmarked_tokens(text)
-    if text.isascii():
+    return by_character(unmarked_tokens(text))
+
+
+def by_character(said: Sequence[str]) -> Words:
+    """These tokens, with each run of an unspaced script taken apart."""
+    if "".join(said).isascii():
         return tuple(said)
     return tuple(part for token in said for part in (token if is_unspaced(token) else [token]))
 
@@ -92,13 +96,21 @@ class Language:
 
     def find(self, said: Words, *classes: WordClass) -> list[range]:
         """Where entries of these classes stand among the words, the longest entry at each place."""
+        return self.find_in_each([said], *classes)[0]
+
+    def find_in_each(self, texts: Sequence[Words], *classes: WordClass) -> list[list[range]]:
+        """`find` for many texts at once, which looks each distinct word up only once."""
         entries = _by_first_letters(self, classes)
-        found = []
-        for start, word in enumerate(said):
-            for entry in entries.get(word[:_INDEXED_LETTERS], ()):
-                if _matches(entry, said[start : start + len(entry)]):
-                    found.append(range(start, start + len(entry)))
-                    break
+        openers = {word for word in set[str]().union(*texts) if word[:_INDEXED_LETTERS] in entries}
+        found: list[list[range]] = [[] for _ in texts]
+        for said, places in zip(texts, found, strict=True):
+            if openers.isdisjoint(said):
+                continue
+            for start in [index for index, word in enumerate(said) if word in openers]:
+                for entry in entries[said[start][:_INDEXED_LETTERS]]:
+                    if _matches(entry, said[start : start + len(entry)]):
+                        places.append(range(start, start + len(entry)))
+                        break
         return found
 
     def has(self, text: str, *classes: WordClass) -> bool:

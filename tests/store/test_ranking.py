@@ -44,6 +44,16 @@ def missed(memory):
                     yield question
 
 
+def test_the_assistants_restatement_is_marked_down_unless_it_is_asked_for(filled):
+    def penalty(question):
+        found = filled.user("assistant chat").search_messages(question, now=NOW)
+        [restatement] = [result for result in found if result.text == "So you are vegetarian."]
+        return restatement.signals.get("assistant", 0)
+
+    assert penalty("Is the street fair menu vegetarian?") < 0
+    assert penalty("Did you say that the street fair menu is vegetarian?") == 0
+
+
 def test_answers_rank_at_the_top(filled):
     assert list(missed(filled)) == []
 
