@@ -437,7 +437,7 @@ nl:
   self: ik, me, mij, wij, we, ons
   my: mijn, onze
   you: je, jij, jou, jouw, u, uw
-  others: hij, zij, ze
+  others: hij, zij, ze, het
   things: de, het, dat, dit
   negation: niet, geen, nooit
   joins: en, maar, omdat, want
