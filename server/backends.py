@@ -69,7 +69,10 @@ class DevServer(Backend):
         return self._checkpointer()
 
     async def drop_events(self, thread_id: str, run_ids: Sequence[str]) -> None:
-        self._streams().message_stores.pop(UUID(thread_id), None)
+        events_by_run = self._streams().message_stores.get(UUID(thread_id), {})
+        kept = {UUID(str(run["run_id"])) for run in self._rows("runs", thread_id)} - set(map(UUID, run_ids))
+        for run_id in set(events_by_run) - kept:  # also those of runs that were deleted earlier
+            del events_by_run[run_id]
 
     async def edit_runs(self, thread_id: str, edit: Edit) -> None:
         for run in self._rows("runs", thread_id):

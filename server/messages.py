@@ -31,13 +31,12 @@ class DeletedMessage:
     """The run that brought it into the thread."""
 
     def removed_from(self, values: Any, run_id: str | None) -> Any:
-        """A run's input or output, or a thread's values, without this message and without the report of the turn."""
+        """A run's input or output, or a thread's values, without this message."""
         if not isinstance(values, Mapping) or "messages" not in values:
             return values
-        kept = {name: value for name, value in values.items() if name != "memory_report"}  # it quotes messages
         given = values["messages"] if isinstance(values["messages"], list) else [values["messages"]]
         others = [message for message in given if not self._matches(message, run_id)]
-        return kept if len(others) == len(given) else kept | {"messages": others}
+        return values if len(others) == len(given) else {**values, "messages": others}
 
     def _matches(self, message: Any, run_id: str | None) -> bool:
         if message_id := message.get("id") if isinstance(message, Mapping) else getattr(message, "id", None):
@@ -58,15 +57,13 @@ async def delete_server_message(scope: Scope, memory: LongTermMemory, thread_id:
     async with own_api(scope) as api:
         if not await belongs_to(api, scope, memory.user_id, thread_id):
             return False
-        run_ids = await wait_for_runs(api, thread_id)
+        await wait_for_runs(api, thread_id)
     message = await asyncio.to_thread(_look_up, saver, memory, thread_id, message_id)
     if not message.texts:
         return False
-    await backend().drop_events(thread_id, run_ids)
     await backend().edit_runs(thread_id, message.removed_from)
     # Last, as a second try after a failure needs the checkpoints to find the message in the runs.
     await asyncio.to_thread(_remove_from_checkpoints, saver, thread_id, message_id)
-    await backend().write_files()
     return True
 
 

@@ -21,7 +21,7 @@ from threadkeep.memory_store.transfer.copying import Imported
 from threadkeep.server.guards.gate import USER
 from threadkeep.server.guards.path_ids import PathId
 from threadkeep.server.messages import delete_server_message
-from threadkeep.server.threads import delete_server_thread, erase_threads
+from threadkeep.server.threads import delete_server_thread, drop_reports, erase_threads
 
 
 def _callers_memory(
@@ -168,14 +168,14 @@ def list_conversations(memory: UserMemory) -> list[Thread]:
 async def delete_conversation(memory: UserMemory, request: Request, thread_id: PathId) -> Forgotten:
     """Remove a conversation for good: its messages, runs and checkpoints, and the facts that rest on it alone."""
     was_on_server = await delete_server_thread(request.scope, memory.user_id, thread_id)
-    return await _delete_from_memory(lambda: memory.delete_thread(thread_id), was_on_server)
+    return await _finish_deleting(request, memory, lambda: memory.delete_thread(thread_id), was_on_server)
 
 
 @router.delete("/threads/{thread_id}/messages/{message_id}")
 async def delete_message(memory: UserMemory, request: Request, thread_id: PathId, message_id: PathId) -> Forgotten:
     """Remove a message for good, also from the thread's history and runs, with the facts that rest on it alone."""
     was_on_server = await delete_server_message(request.scope, memory, thread_id, message_id)
-    return await _delete_from_memory(lambda: memory.delete_message(thread_id, message_id), was_on_server)
+    return await _finish_deleting(request, memory, lambda: memory.delete_message(thread_id, message_id), was_on_server)
 
 
 @router.post("/search")
@@ -222,13 +222,17 @@ async def erase_user(memory: UserMemory, request: Request) -> Erased:
     return Erased(user_id=memory.user_id, threads=threads)
 
 
-async def _delete_from_memory(delete: Callable[[], Forgotten], was_on_server: bool) -> Forgotten:
+async def _finish_deleting(
+    request: Request, memory: LongTermMemory, delete_from_memory: Callable[[], Forgotten], was_on_server: bool
+) -> Forgotten:
     try:
-        return await asyncio.to_thread(delete)
+        removed = await asyncio.to_thread(delete_from_memory)
     except NotFoundError:
-        if was_on_server:  # what is said incognito is never in the memory
-            return Forgotten()
-        raise
+        if not was_on_server:
+            raise
+        removed = Forgotten()  # what is said incognito is never in the memory
+    await drop_reports(request.scope, memory.user_id)
+    return removed
 
 
 def _import(memory: LongTermMemory, content: bytes, suffix: str, extract: bool) -> Imported:

@@ -50,9 +50,7 @@ class ThreadGuard:
 async def erase_threads(scope: Scope, user_id: str) -> int:
     """Delete the user's threads with their runs, and say how many there were."""
     async with own_api(scope) as api:
-        theirs = [thread["thread_id"] async for thread in _listed(api, "POST", "/threads/search")]
-        if scope[USER] is None:  # without auth, the search lists every user's threads
-            theirs = [thread_id for thread_id in theirs if await _tag_of(api, thread_id) == user_tag(user_id)]
+        theirs = await _threads_of(api, scope, user_id)
         for thread_id in theirs:
             await _delete(api, thread_id)
     await backend().write_files()
@@ -65,8 +63,31 @@ async def delete_server_thread(scope: Scope, user_id: str, thread_id: str) -> bo
         if not await belongs_to(api, scope, user_id, thread_id):
             return False
         await _delete(api, thread_id)
-    await backend().write_files()
     return True
+
+
+async def drop_reports(scope: Scope, user_id: str) -> None:
+    """Drop the memory reports kept with the user's finished runs, in any thread: they quote what was recalled."""
+    async with own_api(scope) as api:
+        for thread_id in await _threads_of(api, scope, user_id):
+            runs = await _runs_of(api, thread_id) if "/" not in thread_id else []
+            await backend().drop_events(thread_id, [run["run_id"] for run in runs if run["status"] not in _UNDER_WAY])
+            await backend().edit_runs(thread_id, _without_report)
+    await backend().write_files()
+
+
+def _without_report(values: Any, run_id: str | None) -> Any:
+    if not isinstance(values, dict):
+        return values
+    return {name: value for name, value in values.items() if name != "memory_report"}
+
+
+async def _threads_of(api: httpx.AsyncClient, scope: Scope, user_id: str) -> list[str]:
+    listed = [thread["thread_id"] async for thread in _listed(api, "POST", "/threads/search")]
+    if scope[USER] is not None:
+        return listed
+    # Without auth, the search lists every user's threads.
+    return [thread_id for thread_id in listed if await _tag_of(api, thread_id) == user_tag(user_id)]
 
 
 async def belongs_to(api: httpx.AsyncClient, scope: Scope, user_id: str, thread_id: str) -> bool:
@@ -76,13 +97,13 @@ async def belongs_to(api: httpx.AsyncClient, scope: Scope, user_id: str, thread_
     return scope[USER] is not None or await _tag_of(api, thread_id) == user_tag(user_id)
 
 
-async def wait_for_runs(api: httpx.AsyncClient, thread_id: str) -> list[str]:
-    """Wait until no run of the thread is under way, and return the ids of all its runs."""
+async def wait_for_runs(api: httpx.AsyncClient, thread_id: str) -> None:
+    """Wait until no run of the thread is under way."""
     deadline = time.monotonic() + _WAIT_SECONDS
     while time.monotonic() < deadline:
         runs = await _runs_of(api, thread_id)
         if not any(run["status"] in _UNDER_WAY for run in runs):
-            return [run["run_id"] for run in runs]
+            return
         await asyncio.sleep(0.2)
     raise HTTPException(409, "A turn is still running in this thread; try again when it has ended.")
 
