@@ -1,6 +1,7 @@
 """Forgetting a fact: it goes with its history, and is blanked wherever it was stated."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,6 +23,9 @@ log = logging.getLogger(__name__)
 
 ExactWords = Mapping[str, Sequence[str]]
 """By message key, substrings of that message."""
+
+_TITLE = re.compile(r"\bthe \w+", re.IGNORECASE)
+"""In a tool's arguments, a model calls the user whatever suits the tool: "the guest", "the patient"."""
 
 
 def forget(
@@ -150,8 +154,8 @@ def _forget_in_notes(records: UserRecords, changed: Sequence[Message], blanker: 
             records.remove([note])
     for note in records.all(Note, status=AUDIT):
         # The arguments are JSON, in which a line break is a backslash and a letter.
-        details = {name: str(note.data.get(name, "")).replace("\\n", "\n") for name in AUDIT_DETAILS}
-        if any(blanker.spans(text, "assistant") for text in details.values()):
+        details = "\n".join(str(note.data.get(name, "")) for name in AUDIT_DETAILS).replace("\\n", "\n")
+        if blanker.spans(details, "assistant") or blanker.spans(_TITLE.sub("user", details), "assistant"):
             records.put_unindexed([replace(note, data={k: v for k, v in note.data.items() if k not in AUDIT_DETAILS})])
 
 
