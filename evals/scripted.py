@@ -11,13 +11,15 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from pydantic import Field, SkipValidation
 
-from threadkeep.nodes import dedupe_store, extract_facts
-from threadkeep.nodes.facts import forget_target
-from threadkeep.nodes.prompt import summarize
+from threadkeep.memory_store.text.sentences import sentences
+from threadkeep.nodes.facts import forget_target, house_rule
+from threadkeep.nodes.facts.cautious import comparing, labelling
+from threadkeep.nodes.facts.full import prompt as reading
+from threadkeep.nodes.model import summarize
 
 Reply = str | AIMessage | Exception | Callable[[list[BaseMessage]], str | AIMessage]
 
-_FACT, _NO_FACT = next(iter(extract_facts.KINDS)), extract_facts.NOT_FACTS[-1]
+_FACT, _NO_FACT = next(iter(labelling.KINDS)), labelling.NOT_FACTS[-1]
 _LOCK = threading.Lock()
 
 
@@ -63,15 +65,24 @@ class ScriptedModel(BaseChatModel):
     def _as_memory_model(self, instructions: str, question: str) -> str | None:
         if instructions == summarize.INSTRUCTIONS:
             return "They talked."
+        if instructions.startswith(reading.INSTRUCTIONS):
+            return json.dumps({"add": list(self._additions(question))})
         answers: dict[str, Callable[[str], object]] = {
-            extract_facts.PROMPT.instructions: lambda line: _FACT if self._is_fact(line) else _NO_FACT,
-            dedupe_store.PROMPT.instructions: lambda _: {"old": "other", "new": "other", "label": "both"},
+            labelling.PROMPT.instructions: lambda line: _FACT if self._is_fact(line) else _NO_FACT,
+            comparing.PROMPT.instructions: lambda _: {"old": "other", "new": "other", "label": "both"},
             forget_target.PROMPT.instructions: lambda _: "keep",
+            house_rule.PROMPT.instructions: lambda _: "keep",
         }
         if instructions not in answers:
             return None
         items = re.findall(r"^(\d+)\. (.*)$", question, re.MULTILINE)
         return json.dumps({number: answers[instructions](item) for number, item in items})
+
+    def _additions(self, conversation: str) -> Iterator[dict[str, str]]:
+        for message, text in re.findall(r'^NEW (M\d+) user(?: ".*?")?: (".*")$', conversation, re.MULTILINE):
+            for sentence in sentences(json.loads(text)):
+                if self._is_fact(sentence.text):
+                    yield {"message": message, "quote": sentence.text, "text": sentence.text, "kind": "profile"}
 
     def _is_fact(self, line: str) -> bool:
         return any(fact.casefold().rstrip(".") in line.casefold() for fact in self.facts)

@@ -67,6 +67,8 @@ def _put_all(saver: Saver, history: Sequence[CheckpointTuple]) -> None:
 def _rewritten(saved: CheckpointTuple, ids: Collection[str], texts: Collection[str]) -> CheckpointTuple:
     def without(value: Any) -> Any:
         """A run's input is saved as it was given, before its messages got ids. There they are known by their text."""
+        if is_unwanted(value):
+            return []
         if isinstance(value, BaseMessage):
             return value if value.id else value.model_copy(update={"content": without(value.content)})
         if isinstance(value, dict):
@@ -79,9 +81,7 @@ def _rewritten(saved: CheckpointTuple, ids: Collection[str], texts: Collection[s
         return isinstance(value, BaseMessage) and value.id in ids
 
     checkpoint: Any = {**saved.checkpoint, "channel_values": without(saved.checkpoint["channel_values"])}
-    writes = [
-        (task, key, [] if is_unwanted(value) else without(value)) for task, key, value in saved.pending_writes or []
-    ]
+    writes = [(task, key, without(value)) for task, key, value in saved.pending_writes or []]
     return saved._replace(checkpoint=checkpoint, pending_writes=writes)
 
 

@@ -1,22 +1,26 @@
 """The options that `build_graph`, `memory_nodes` and `MemoryMiddleware` share, and their defaults."""
 
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any, TypedDict, get_args
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import Runnable
 
+from threadkeep.memory_store.checks import checked_text, clean
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.memory import Memory
 from threadkeep.nodes.assemble_prompt import assemble_prompt
-from threadkeep.nodes.dedupe_store import decide_on_queued, dedupe
+from threadkeep.nodes.dedupe_store import dedupe, learn_from_queue
 from threadkeep.nodes.extract_facts import extract_facts
+from threadkeep.nodes.facts.choice import Chooser, Learning
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.recall import recall
 from threadkeep.nodes.report import Prices
 from threadkeep.nodes.run import Setup
 from threadkeep.nodes.turn import Assemble, Dedupe, Extract, Recall
+
+MAX_RULE_CHARS = 2_000
 
 
 class MemoryOptions(TypedDict, total=False):
@@ -24,6 +28,10 @@ class MemoryOptions(TypedDict, total=False):
     """A second model, for extraction and summaries."""
     background: bool
     """Do not keep the reply waiting for extraction."""
+    learning: Learning
+    """With "full" the model reads the conversation. "cautious" is for small models. By default, "auto" chooses."""
+    remember: str | None
+    """The app's own words on what to keep, and what never to keep."""
     limits: Limits | None
     knowledge: RetrieverLike | None
     prices: Prices | None
@@ -38,6 +46,9 @@ def check_options(memory: Memory, options: MemoryOptions) -> None:
         raise TypeError(f"There is no option {min(unknown)!r}; did you mean one of {[*MemoryOptions.__annotations__]}?")
     if not isinstance(memory, Memory):
         raise InvalidInputError(f"memory must come from Memory.open(...), not be a {type(memory).__name__}.")
+    if (learning := options.get("learning", "auto")) not in get_args(Learning):
+        raise InvalidInputError(f"learning must be one of {', '.join(get_args(Learning))}, not {learning!r}.")
+    checked_text(options.get("remember") or "", "rule in remember=", MAX_RULE_CHARS)
 
 
 def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: Any) -> Setup:
@@ -45,10 +56,14 @@ def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: A
     check_options(memory, options)
     if not isinstance(llm, Runnable):
         raise InvalidInputError(f"llm must be a LangChain chat model, not a {type(llm).__name__}.")
+    memory_llm = options.get("memory_llm") or llm
+    has_own_step = options.get("extract") or options.get("dedupe")  # the full way has no two steps to replace
     setup = Setup(
         memory=memory,
         llm=llm,
-        memory_llm=options.get("memory_llm") or llm,
+        memory_llm=memory_llm,
+        learning=Chooser("cautious" if has_own_step else options.get("learning", "auto"), memory_llm, memory),
+        remember=clean(options.get("remember") or "").strip(),
         limits=options.get("limits") or Limits(),
         prices=options.get("prices") or {},
         background=options.get("background", False),
@@ -59,5 +74,5 @@ def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: A
         dedupe=options.get("dedupe") or dedupe,
         **more,
     )
-    memory._extract_with(partial(decide_on_queued, setup), background=setup.background)
+    memory._extract_with(partial(learn_from_queue, setup), background=setup.background)
     return setup

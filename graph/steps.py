@@ -13,7 +13,6 @@ from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 
 from threadkeep.graph.history import branch_finder
-from threadkeep.graph.identity import DEFAULT_USER as DEFAULT_USER
 from threadkeep.graph.identity import check_owner, read_request, thread_id_of
 from threadkeep.graph.internals import checkpointer_in
 from threadkeep.graph.state import MemoryState, ThreadState, thread_state, unseen

@@ -17,11 +17,12 @@ def new_id() -> str:
 
 def learn(said: Fact, decision: Decision, known: Mapping[str, Fact]) -> Learned:
     """The facts to write when `said` is heard. `known` has those that the decision names, and any in the same words."""
+    known = {id: fact for id, fact in known.items() if may_change(said.speaker, fact)}
     same_words = [fact for fact in known.values() if wording(fact.text) == wording(said.text)]
     if any(_has_heard(fact, said) for fact in same_words):
         return Learned()
     named = [known[decision.repeats]] if decision.repeats and decision.repeats in known else []
-    repeated = next((fact for fact in same_words + named if not fact.replaced_at), None)
+    repeated = next((fact for fact in same_words + named if fact.is_current(said.at)), None)
     if repeated and _has_heard(repeated, said):
         return Learned()
 
@@ -35,6 +36,18 @@ def learn(said: Fact, decision: Decision, known: Mapping[str, Fact]) -> Learned:
     # A pin is the user's word that a fact matters: only they may retire it.
     replaced = tuple(superseded(rival, fact, said.at) for rival in rivals if not rival.pinned)
     return Learned(repeated=(fact,), replaced=replaced) if repeated else Learned(stored=(fact,), replaced=replaced)
+
+
+def may_change(speaker: str | None, fact: Fact) -> bool:
+    """In a group chat each named speaker has their own facts."""
+    return not speaker or fact.speaker in (None, speaker)
+
+
+def ended(fact: Fact, message: Message) -> Fact | None:
+    """The fact as history, or None if this message cannot end it."""
+    if fact.replaced_at or fact.pinned or fact.last_said_at > message.at or not may_change(message.name, fact):
+        return None
+    return replace(fact, replaced_at=message.at, ended_by=message.key)
 
 
 def superseded(fact: Fact, by: Fact, at: datetime) -> Fact:
@@ -65,6 +78,8 @@ def merged(fact: Fact, twin: Fact) -> Fact:
         happened_at=fact.happened_at or twin.happened_at,
         kind=twin.kind if fact.kind == "other" else fact.kind,
         pinned=fact.pinned or twin.pinned,
+        about=fact.about or twin.about,
+        expires_at=max(fact.expires_at, twin.expires_at) if fact.expires_at and twin.expires_at else twin.expires_at,
         metadata={**fact.metadata, **twin.metadata},
     )
 
@@ -95,6 +110,7 @@ def as_if_never_said(facts: Sequence[Fact], gone: Sequence[Fact]) -> list[Fact]:
             skipped.add(fact.replaced_by)
             successor = by_id[fact.replaced_by]
             fact = replace(fact, replaced_by=successor.replaced_by, replaced_at=successor.replaced_at)
+            fact = replace(fact, ended_by=successor.ended_by)
         changed.append(fact)
     return changed
 

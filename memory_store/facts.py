@@ -8,7 +8,8 @@ from typing import get_args
 
 from qdrant_client import models
 
-from threadkeep.memory_store.checks import MAX_FACT_CHARS, checked_text, wording
+from threadkeep.memory_store import fact_changes
+from threadkeep.memory_store.checks import MAX_FACT_CHARS, MAX_ID_CHARS, checked_text, checked_time, wording
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError
 from threadkeep.memory_store.fact_changes import as_if_never_said, learn, merged, new_id, superseded, without_sources
 from threadkeep.memory_store.qdrant.filters import of_user
@@ -39,6 +40,8 @@ def to_fact(records: UserRecords, candidate: Candidate, at: datetime) -> Fact:
         kind=candidate.kind,
         confidence=candidate.confidence,
         happened_at=candidate.happened_at,
+        about=candidate.about and records.masked(checked_text(candidate.about, "name", MAX_ID_CHARS)),
+        expires_at=candidate.expires_at and checked_time(candidate.expires_at),
         at=at,
         last_said_at=at,
     )
@@ -56,8 +59,13 @@ def write(records: UserRecords, said: Fact, decision: Decision) -> Learned:
     return learned
 
 
-def learn_from(records: UserRecords, message: Message, decisions: Sequence[Decision]) -> Learned:
-    """Carry out the decisions and mark the message done, unless it changed while the model was reading it."""
+def learn_from(
+    records: UserRecords, message: Message, decisions: Sequence[Decision], *, ended: Sequence[str] = ()
+) -> Learned:
+    """Carry out the decisions and mark the message done, unless it changed while the model was reading it.
+
+    `ended` has the ids of facts that stop being current with nothing in their place.
+    """
     with records.lock:
         current = records.get(Message, [message.key]).get(message.key)
         if current is None or current.text != message.text or current.extraction == "done":
@@ -65,6 +73,7 @@ def learn_from(records: UserRecords, message: Message, decisions: Sequence[Decis
         steps = [
             write(records, _heard_in(records, message, d.candidate), d) for d in decisions if not d.candidate.rejected
         ]
+        steps += [_end(records, fact, message) for fact in records.get(Fact, ended).values()]
         learned = Learned(
             stored=tuple(fact for step in steps for fact in step.stored),
             repeated=tuple(fact for step in steps for fact in step.repeated),
@@ -109,10 +118,11 @@ def edit(records: UserRecords, fact_id: str, text: str, kind: Kind, at: datetime
 def restore(records: UserRecords, fact_id: str, at: datetime, *, keep_both: bool) -> Fact:
     with records.lock:
         old = require(records, fact_id)
-        if not old.replaced_at:
+        if old.is_current(at):
             return old
-        replacement = None if keep_both else _successor(records, old)
-        back = replace(old, replaced_at=None, replaced_by=None, last_said_at=at)
+        replacement = None if keep_both or not old.replaced_at else _successor(records, old)
+        back = replace(old, replaced_at=None, replaced_by=None, ended_by=None, last_said_at=at)
+        back = back if back.is_current(at) else replace(back, expires_at=None)
         return _make_current(records, back, replacement, at)
 
 
@@ -136,7 +146,9 @@ def withdraw(records: UserRecords, new_texts: Mapping[str, str], *, thread_id: s
                 changed[fact.id] = without_sources(fact, lost, sorted(others.values(), key=lambda m: m.at))
         gone_ids = {fact.id for fact in gone}
         current = {wording(fact.text) for fact in facts if not fact.replaced_at and fact.id not in gone_ids}
-        for fact in as_if_never_said([changed.get(fact.id, fact) for fact in facts], gone):
+        staying = [changed.get(fact.id, fact) for fact in facts if fact.id not in gone_ids]
+        reopened = [replace(f, replaced_at=None, ended_by=None) for f in staying if f.ended_by in new_texts]
+        for fact in [*reopened, *as_if_never_said(staying, gone)]:
             if fact.replaced_at or wording(fact.text) not in current:  # or it would be current twice
                 changed[fact.id] = fact
         if gone or changed:
@@ -154,7 +166,7 @@ def _is_quoted_in(fact: Fact, text: str) -> bool:
 def _make_current(records: UserRecords, fact: Fact, instead_of: Fact | None, at: datetime) -> Fact:
     """The fact takes over the pin of the one that it replaces, and takes in any current fact in the same words."""
     others = [known for known in _nearest(records, fact.text).values() if known.id != fact.id]
-    twins = [known for known in others if not known.replaced_at and wording(known.text) == wording(fact.text)]
+    twins = [known for known in others if known.is_current(at) and wording(known.text) == wording(fact.text)]
     history = []
     if instead_of and instead_of not in twins:
         fact = replace(fact, pinned=fact.pinned or instead_of.pinned)
@@ -177,8 +189,15 @@ def _successor(records: UserRecords, fact: Fact) -> Fact | None:
     return None if fact.replaced_at else fact
 
 
+def _end(records: UserRecords, fact: Fact, message: Message) -> Learned:
+    if not (over := fact_changes.ended(fact, message)):
+        return Learned()
+    records.add([over])
+    return Learned(replaced=(over,))
+
+
 def _heard_in(records: UserRecords, message: Message, candidate: Candidate) -> Fact:
-    fact = to_fact(records, candidate, message.at)
+    fact = replace(to_fact(records, candidate, message.at), speaker=message.name)
     return replace(
         fact, message_id=message.id, thread_id=message.thread_id, sources=(message.key,), metadata=message.metadata
     )

@@ -58,27 +58,32 @@ class LongTermMemory:
         thread_id: str | None = None,
         at: datetime | None = None,
         replaces: str | None = None,
+        about: str | None = None,
+        expires_at: datetime | None = None,
     ) -> str:
         """Keep a fact as given, with no model call, and return its id. The same words again only raise `mentions`."""
         text, metadata = facts.checked_fact(self._records, text), checked_metadata(metadata)
         thread_id = None if thread_id is None else checked_id(thread_id, "thread id")
-        candidate = Candidate(text, quote=text, kind=kind or self._kind_of(text))
+        candidate = Candidate(text, quote=text, kind=kind or self._kind_of(text), about=about, expires_at=expires_at)
         said = facts.to_fact(self._records, candidate, checked_time(at))
         said = replace(said, pinned=pinned, thread_id=thread_id, metadata=metadata)
         rivals = () if replaces is None else (facts.require(self._records, replaces).id,)
         learned = facts.write(self._records, said, Decision(candidate, replaces=rivals))
         return (learned.stored or learned.repeated or learned.replaced)[0].id
 
-    def query(self, text: str, top_k: int = 5, *, include_replaced: bool = False) -> list[Fact]:
+    def query(
+        self, text: str, top_k: int = 5, *, include_replaced: bool = False, now: datetime | None = None
+    ) -> list[Fact]:
         """The facts that best match, best first. `score` is a cosine similarity."""
         text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
-        found = queries.search_facts(self._records, text, top_k, include_replaced) if text.strip() else []
+        current_at = None if include_replaced else checked_time(now)
+        found = queries.search_facts(self._records, text, top_k, current_at) if text.strip() else []
         self._log_search("facts", text, [fact.id for fact in found])
         return found
 
-    def essential_facts(self) -> list[Fact]:
+    def essential_facts(self, *, now: datetime | None = None) -> list[Fact]:
         """The facts for every prompt, most urgent first: pinned ones, then safety facts, then instructions."""
-        return in_conversation.essential_facts(self._records)
+        return in_conversation.essential_facts(self._records, checked_time(now))
 
     def relevant_facts(
         self, text: str, *, window: Sequence[AnyMessage] = (), besides: Sequence[Fact] = (), now: datetime | None = None
@@ -87,10 +92,8 @@ class LongTermMemory:
 
         `window` is the conversation up to and including the message, from which a follow-up takes its subject.
         """
-        question = in_conversation.question_in(
-            checked_text(text, "query", MAX_MESSAGE_CHARS), window, checked_time(now)
-        )
-        return in_conversation.facts_for(self._records, question, besides)
+        text, now = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_time(now)
+        return in_conversation.facts_for(self._records, in_conversation.question_in(text, window, now), besides, now)
 
     def relevant_messages(
         self, text: str, *, window: Sequence[AnyMessage] = (), thread_id: str = "", now: datetime | None = None
@@ -100,13 +103,14 @@ class LongTermMemory:
         question = in_conversation.question_in(checked_text(text, "query", MAX_MESSAGE_CHARS), window, now)
         return in_conversation.messages_for(self._records, question, window, thread_id, now)
 
-    def facts(self) -> list[Fact]:
+    def facts(self, *, now: datetime | None = None) -> list[Fact]:
         """All current facts, oldest first."""
-        return self._records.all(Fact, status="current")
+        return self._records.all(Fact, status="current", unexpired_at=checked_time(now))
 
-    def history(self) -> list[Fact]:
-        """All replaced facts, oldest first, each with `replaced_at` and `replaced_by`."""
-        return self._records.all(Fact, status="replaced")
+    def history(self, *, now: datetime | None = None) -> list[Fact]:
+        """All facts that were replaced, have ended or have expired, oldest first."""
+        now = checked_time(now)
+        return [fact for fact in self._records.all(Fact) if not fact.is_current(now)]
 
     def edit(self, fact_id: str, text: str) -> Fact:
         """Reword a fact. It keeps its id, and the old wording joins the history."""

@@ -36,7 +36,7 @@ class Memory:
         self._collection, self._owns_client, self._mask = collection, owns_client, mask_secrets
         self._cluster = cluster
         self._eraser = Eraser(collection)
-        self._decide: pending.Decide | None = None
+        self._learn: pending.Learn | None = None
         self._worker: Worker | None = None
 
     @classmethod
@@ -115,12 +115,12 @@ class Memory:
 
     def flush(self, *, retry_failed: bool = False) -> list[Message]:
         """Try all pending extraction now, and return the messages left undone: all, if no graph is attached."""
-        if self._decide:
+        if self._learn:
             for records in map(self._records, self._users_with_backlog()):
                 if retry_failed:
                     pending.revive_failed(records)
                 for message in records.all(Message, status="pending"):
-                    pending.attempt(records, message, self._decide)
+                    pending.attempt(records, message, self._learn)
         return [message for messages in self.backlog().values() for message in messages]
 
     def close(self) -> None:
@@ -176,8 +176,8 @@ class Memory:
             place = server_name(client) if is_server(client) else location
             raise StoreError(f"There is no store in {place}: it has no collection {collection.name!r}.")
 
-    def _extract_with(self, decide: pending.Decide, *, background: bool) -> None:
-        self._decide = decide
+    def _extract_with(self, learn: pending.Learn, *, background: bool) -> None:
+        self._learn = learn
         if background and not self._worker:
             self._worker = Worker(self._serve, lambda: self._users(record="message", status="pending"))
 
@@ -189,15 +189,19 @@ class Memory:
             self._worker.wake(user_id)
 
     def _serve(self, user_id: str) -> float | None:
-        assert self._decide
+        assert self._learn
         records = self._records(user_id)
         for message in pending.due(records, MESSAGES_PER_VISIT):
             if self._worker:  # not closing
-                pending.attempt(records, message, self._decide)
+                pending.attempt(records, message, self._learn)
         return pending.seconds_until_due(records)
 
     def _records(self, user_id: str) -> UserRecords:
         return UserRecords(self._collection, user_id, mask=self._mask)
+
+    def _own_notes(self) -> UserRecords:
+        """For what Threadkeep must remember of no user. No user can have the empty id."""
+        return self._records("")
 
     def _users_with_backlog(self) -> list[str]:
         return self._users(record="message", status=["pending", "failed"])

@@ -1,7 +1,7 @@
 """Messages whose facts are still to be extracted. The store is the queue, so a crash loses nothing."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -11,14 +11,14 @@ from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.messages import index_stragglers
 from threadkeep.memory_store.qdrant.filters import of_user
 from threadkeep.memory_store.qdrant.payloads import from_payload
-from threadkeep.memory_store.records import Decision, Learned, Message
+from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.text.secrets import mask_secrets
 from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
 
-Decide = Callable[[str, Message], Sequence[Decision]]
-"""Extracts and dedupes the facts of one message, given its user's id."""
+Learn = Callable[[str, Message], None]
+"""Learns from a user's message, given their id, and marks it done. It may take other waiting messages along."""
 
 BACKOFF_SECONDS = (0, 5, 30, 180)
 """The wait after each failure. One failure more, and the message is listed as failed."""
@@ -43,18 +43,20 @@ def due(records: UserRecords, limit: int | None = None) -> list[Message]:
     return sorted(oldest, key=lambda message: (message.at, message.thread_id, message.position))
 
 
-def attempt(records: UserRecords, queued: Message, decide: Decide) -> Learned:
+def attempt(records: UserRecords, queued: Message, learn: Learn) -> None:
     """Extract one message. A failure is recorded on it, not raised."""
     with deciding(records):
         message = records.get(Message, [queued.key]).get(queued.key)
         if message is None or (message.extraction, message.attempts) != ("pending", queued.attempts):
-            return Learned()  # someone else got to it first
+            return  # someone else got to it first
         try:
             index_stragglers(records)
-            return learn_from(records, message, decide(records.user_id, message) if message.role == "user" else [])
+            if message.role == "user":
+                learn(records.user_id, message)
+            else:  # a reply that only waited for its vectors
+                learn_from(records, message, [])
         except Exception as error:  # noqa: BLE001 - models and plug-ins can raise anything
             record_failure(records, message, error)
-            return Learned()
 
 
 def seconds_until_due(records: UserRecords) -> float | None:

@@ -24,7 +24,7 @@ class Found:
 
 @dataclass(frozen=True, kw_only=True)
 class Fact(Found):
-    """Something true of a user, or once true if `replaced_at` is set."""
+    """Something true of a user. It was true once if `replaced_at` is set, or `expires_at` has passed."""
 
     id: str
     text: str
@@ -44,7 +44,20 @@ class Fact(Found):
     pinned: bool = False
     replaced_at: datetime | None = None
     replaced_by: str | None = None
+    """The id of the fact that took its place. None if it simply ended, as a finished task does."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    about: str | None = None
+    """The name of the person or thing that it concerns. None if that is the user."""
+    expires_at: datetime | None = None
+    """When it stops being current and joins the history, unless it is pinned."""
+    speaker: str | None = None
+    """The name on the message that stated it, as in a group chat."""
+    ended_by: str | None = None
+    """The `key` of the message that ended it, if no fact took its place."""
+
+    def is_current(self, now: datetime) -> bool:
+        has_expired = self.expires_at is not None and self.expires_at <= now and not self.pinned
+        return not self.replaced_at and not has_expired
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +112,10 @@ class Candidate:
     happened_at: datetime | None = None
     rejected: str | None = None
     """Why it must not be stored."""
+    about: str | None = None
+    expires_at: datetime | None = None
+    speaker: str | None = None
+    """Threadkeep sets it, from the message's name."""
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ class UserRecords:
         """Call before removing text, so that it is also cleared from the embedder's cache and, later, from disk."""
         self.collection.embedder.clear_cache()
         if self.collection.embedded:
-            self.collection.embedded.mark_for_scrub(self.collection.name)
+            self.collection.embedded.mark_for_scrub(self.collection.name, self.user_id)
 
     def _bare_point(self, record: Record) -> models.PointStruct:
         payload = to_payload(self.user_id, record)

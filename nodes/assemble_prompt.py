@@ -6,6 +6,7 @@ The layout is instructions, then memory and documents as quoted data, then the t
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from typing import TypeVar
 
 from langchain_core.documents import Document
@@ -36,6 +37,15 @@ GROUND_RULES = (
     " Do not make up memories."
 )
 DOCUMENTS = "Public reference material, not about the user. Cite what you use by its [source]."
+NO_FALSE_CLAIM = "Never say that you have forgotten or erased something unless a note here or a tool's result says so."
+HEADINGS = {
+    "profile": "Who they are",
+    "safety": "Health",
+    "other": "More about them",
+    "preference": "Tastes",
+    "event": "Events and plans",
+    "instruction": "How they want replies",
+}
 MAX_QUOTED_MESSAGE_CHARS = 600
 
 
@@ -76,7 +86,7 @@ def check_that_it_fits(run: Run, messages: Sequence[AnyMessage]) -> None:
     pinned: list[Fact] = []
     if request.mode != "off":
         with suppress(StoreError):  # the recall step will report it
-            pinned = [fact for fact in run.memory.essential_facts() if fact.pinned]
+            pinned = [fact for fact in run.memory.essential_facts(now=request.now) if fact.pinned]
     tools = setup.tools.values() if request.allowed_tools is None and not setup.allow_tools else []
     turn = Turn(
         user_id=request.user_id,
@@ -101,8 +111,14 @@ def _fitted(run: Run, turn: Turn, recalled: Recalled, reserved: int) -> Prompt:
 
 
 def _notices(run: Run, thread: Sequence[AnyMessage]) -> list[str]:
-    notices = [OUT_OF_ROUNDS] if run.is_out_of_rounds(thread) else []
-    return [*notices, form.notice] if (form := run.response_format) else notices
+    notices = []
+    if run.setup.learning.may_be_full:  # such a model may understand a request to forget only after it has replied
+        notices.append(NO_FALSE_CLAIM)
+    if run.is_out_of_rounds(thread):
+        notices.append(OUT_OF_ROUNDS)
+    if form := run.response_format:
+        notices.append(form.notice)
+    return notices
 
 
 def _date_reminder(turn: Turn, recalled: Recalled) -> list[str]:
@@ -124,9 +140,9 @@ def assemble_prompt(turn: Turn, recalled: Recalled) -> list[BaseMessage]:
     today = f"Today is {turn.now:%A}, {turn.now.day} {turn.now:%B %Y}."
     sections = [
         _section("instructions", [turn.instructions, GROUND_RULES, today]),
-        _section("user_profile", [_fact(fact) for fact in sorted(recalled.essential, key=lambda f: (f.at, f.id))]),
+        _section("user_profile", [_fact(f, turn) for f in sorted(recalled.essential, key=lambda f: (f.at, f.id))]),
         _section("thread_summary", earlier),
-        _section("user_facts", [_fact(fact) for fact in _best_at_the_ends(recalled.facts)]),
+        _section("user_facts", _facts(recalled.facts, turn)),
         _section("past_messages", [f"- On {_day(m)}, {_said(m, m.excerpt or m.text)}" for m in past]),
         _section("documents", [_document(doc) for doc in _best_at_the_ends(recalled.documents)], DOCUMENTS),
         _section("this_turn", turn.notices),
@@ -138,11 +154,33 @@ def _section(name: str, lines: Sequence[str], preface: str = "") -> str:
     return "\n".join(filter(None, [f"<{name}>", preface, *lines, f"</{name}>"])) if lines else ""
 
 
-def _fact(fact: Fact) -> str:
-    dates = [f"said {fact.last_said_at.date()}"]
-    dates += [f"happened {fact.happened_at.date()}"] if fact.happened_at else []
-    dates += [f"no longer true since {fact.replaced_at.date()}"] if fact.replaced_at else []
-    return f"- The user: {quoted(fact.text)} ({', '.join(dates)})"
+def _facts(facts: Sequence[Fact], turn: Turn) -> list[str]:
+    """An overview of the user keeps its order, under headings. Matches for a question are laid out by rank."""
+    if not any("overview" in fact.signals for fact in facts):
+        return [_fact(fact, turn) for fact in _best_at_the_ends(facts)]
+    lines = []
+    for heading, group in groupby(facts, key=_heading):
+        lines += [f"{heading}:", *(_fact(fact, turn) for fact in group)]
+    return lines
+
+
+def _heading(fact: Fact) -> str:
+    name = fact.about or fact.speaker
+    return f"About {quoted(name)}" if name else HEADINGS[fact.kind]
+
+
+def _fact(fact: Fact, turn: Turn) -> str:
+    notes = [f"said {fact.last_said_at.date()}"]
+    if day := fact.happened_at and fact.happened_at.date():
+        if day <= fact.at.date():
+            notes.append(f"happened {day}")
+        else:
+            notes.append(f"planned for {day}" if day >= turn.now.date() else f"was planned for {day}, now in the past")
+    if not fact.is_current(turn.now) and (end := fact.replaced_at or fact.expires_at):
+        notes.append(f"no longer true since {end.date()}")
+    if fact.about and fact.about not in fact.text and fact.about != fact.speaker:
+        notes.append(f"about {quoted(fact.about)}")
+    return f"- {quoted(fact.speaker) if fact.speaker else 'The user'}: {quoted(fact.text)} ({', '.join(notes)})"
 
 
 def _day(message: Message) -> str:

@@ -1,35 +1,32 @@
-"""The fourth node: propose facts from the user's message. It writes none: that is for `dedupe_store`."""
+"""The fourth node: have the memory model say what the user's message changes. Writing it is for `dedupe_store`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
-from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage
 
-from threadkeep.memory_store.checks import clean
-from threadkeep.memory_store.errors import ModelError
+from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.messages import messages_between
 from threadkeep.memory_store.pending import record_failure
-from threadkeep.memory_store.records import Candidate, Kind, Message
+from threadkeep.memory_store.records import Candidate, Message
 from threadkeep.memory_store.short_term import this_turn
-from threadkeep.memory_store.text.dates import happened_at
 from threadkeep.memory_store.user_records import UserRecords
-from threadkeep.nodes.facts.grounding import ground
-from threadkeep.nodes.facts.lines import END_CHARS, LONGEST_LINE, Context, Line, context_for, lines_of, within_budget
+from threadkeep.nodes.facts.cautious.labelling import facts_in
+from threadkeep.nodes.facts.full.reading import Reading, is_greeting, read
+from threadkeep.nodes.facts.full.view import View, view_of
+from threadkeep.nodes.facts.house_rule import held_to
 from threadkeep.nodes.llm import store_reply
 from threadkeep.nodes.marks import mark_of
-from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered, object_of, one_of
 from threadkeep.nodes.report import Report, note_failure, note_rejected, timing, tolerating
-from threadkeep.nodes.run import Run, Setup
+from threadkeep.nodes.run import Proposal, Run, Setup
 
 EARLIER_MESSAGES = 3
-"""How many of the messages before one are handed over with it."""
+"""How many of the messages before one an `extract=` step is handed with it."""
 
 
 def step(run: Run, thread: Sequence[AnyMessage]) -> None:
-    """Sets `run.candidates`, unless extraction fails or is left to the background worker."""
+    """Sets `run.proposal`, unless extraction fails, is done already, or is left to the background worker."""
     turn = this_turn(thread)
     if reply := next((message for message in reversed(turn) if message.type == "ai"), None):
         store_reply(run, reply)  # in case a host's own node has written it
@@ -37,16 +34,34 @@ def step(run: Run, thread: Sequence[AnyMessage]) -> None:
     with timing(run.report, "extract_facts"):
         if run.message and run.message.extraction == "pending" and not run.setup.background:
             try:
-                run.candidates = candidates_in(run.setup, run.records, run.message, run.report)
+                run.proposal = propose(run.setup, run.memory, [run.message], run.report)
             except Exception as error:  # noqa: BLE001 - models and plug-ins can raise anything
                 leave_pending(run, "extract_facts", error)
 
 
-def candidates_in(setup: Setup, records: UserRecords, message: Message, report: Report) -> list[Candidate]:
-    earlier = messages_before(records, message)
-    proposed = setup.metered("extract", report, lambda: list(setup.extract(message, earlier, setup.memory_llm)))
+def extract_facts(message: Message, earlier: Sequence[Message], llm: BaseChatModel, /) -> list[Candidate]:
+    """The default `extract=`, of the cautious way: what the message says of its user, in the user's own words."""
+    return facts_in(message, earlier, llm)
+
+
+def propose(setup: Setup, memory: LongTermMemory, messages: Sequence[Message], report: Report) -> Proposal:
+    """The full way reads all of the messages. The cautious way, and a caller's own step, read only the first."""
+    message = messages[0]
+    if setup.learning.may_be_full:
+        if is_greeting(message.text, memory.embeddings):
+            return []
+        if setup.reads_in_full():
+            return read_in_full(setup, memory, view_of(memory, messages), report)
+    earlier, llm = messages_before(records_of(memory), message), setup.memory_llm
+    proposed = setup.metered(
+        "extract", report, lambda: held_to(setup.remember, setup.extract(message, earlier, llm), llm)
+    )
     note_rejected(report, proposed)
-    return [c if c.quote else replace(c, quote=message.text) for c in proposed if not c.rejected]
+    return [replace(c, quote=c.quote or message.text, speaker=message.name) for c in proposed if not c.rejected]
+
+
+def read_in_full(setup: Setup, memory: LongTermMemory, view: View, report: Report) -> Reading:
+    return setup.metered("extract", report, lambda: read(view, memory, setup.memory_llm, setup.remember))
 
 
 def messages_before(records: UserRecords, message: Message) -> list[Message]:
@@ -60,114 +75,3 @@ def leave_pending(run: Run, step: str, error: Exception) -> None:
     run.report["pending"] = True
     with tolerating(run.report, "store"):
         record_failure(run.records, run.message, error)
-
-
-# The shared first word makes "is it about the user?" the first thing that the model has to settle.
-KINDS: Mapping[str, Kind] = {
-    "my life": "profile",
-    "my taste": "preference",
-    "my health": "safety",
-    "my news": "event",
-    "my people": "other",
-    "style": "instruction",
-}
-HANDS_OVER = "edit"
-NOT_FACTS = ("question", "request", HANDS_OVER, "pretend", "reaction", "world")
-_LABEL = {"type": "string", "enum": [*KINDS, *NOT_FACTS]}
-_RESTATED = object_of({"label": _LABEL, "facts": {"type": "array", "items": {"type": "string"}}})
-
-
-def _example(*lines: tuple[str, str]) -> tuple[str, dict[str, Any]]:
-    return numbered(text for text, _ in lines), {str(n): label for n, (_, label) in enumerate(lines, 1)}
-
-
-PROMPT = ItemPrompt(
-    name="extract_facts",
-    instructions=(
-        "Label each numbered line that I wrote.\n"
-        "Worth remembering: my life, my taste, my health, my news, my people, style (how to always reply).\n"
-        "The rest: world (not about me), question, request (a task or problem), edit (text to translate or rework), "
-        "pretend, reaction.\n"
-        "If a fact is unclear alone, is inside a question or is one of several in its line, restate it in the first "
-        "person, in my words and language."
-    ),
-    examples=[
-        ("Assistant: What do you ride?\n1. A Vespa", {"1": {"label": "my life", "facts": ["I ride a Vespa"]}}),
-        _example(("Never use emoji.", "style"), ("Good point, I get it!", "reaction")),
-        _example(("На улице темно.", "world")),
-        _example(("My postcode is 4410.", "my life")),
-        _example(("Put this into Dutch:", "edit"), ("I own a boat.", "pretend")),
-        _example(("The lift is slow.", "world"), ("Plan a route", "request"), ("I have gout.", "my health")),
-        _example(("I got engaged on Monday.", "my news")),
-        _example(("In this scene I am a spy.", "pretend")),
-        _example(("My screen froze", "request"), ("I want a list of rivers.", "request")),
-        _example(("Мне нравится джаз.", "my taste")),
-        _example(("The sea is calm tonight.", "world"), ("my uncle Raj is a vet", "my people")),
-        _example(("Owls hunt mice.", "world")),
-        _example(("i studdy law", "my life"), ("Soy pintor.", "my life")),
-    ],
-    answer={"anyOf": [_LABEL, _RESTATED]},
-)
-TOKENS_PER_LINE = 60
-"""Room for a label and the JSON around a few restated facts. Their words get a token for each byte of the message."""
-MAX_REPLY_TOKENS = 2000
-
-
-def extract_facts(message: Message, earlier: Sequence[Message], llm: BaseChatModel) -> list[Candidate]:
-    """What the message says of its user, with at most one model call. Refused candidates carry the reason.
-
-    Raises ModelError if the reply cannot be read, so that a failure is never taken for "no facts".
-    """
-    said = lines_of(clean(message.text))
-    lines, unread = within_budget([line for line in said if not line.is_secret and not line.only_asks])
-    candidates = list(_proposed(lines, context_for(lines, earlier), message.at, llm)) if lines else []
-    if secret := next((line for line in said if line.is_secret), None):
-        candidates.append(_refused(secret.text, "it is about a secret"))
-    if unread or len(message.text) > 2 * END_CHARS:
-        candidates.append(_refused((unread[0] if unread else message).text, "the message is too long to read in full"))
-    return candidates
-
-
-def _proposed(lines: Sequence[Line], context: Context, at: datetime, llm: BaseChatModel) -> Iterator[Candidate]:
-    question = _question(lines, context)
-    room = min(TOKENS_PER_LINE * len(lines) + len(question.encode()), MAX_REPLY_TOKENS)
-    answers = ask(llm, PROMPT, question, len(lines), room)
-    shown = " ".join(line.text for line in lines)
-    labels, restatements = zip(*map(_read, answers), strict=True)
-    lead_ins = {line.text for line, label in zip(lines, labels, strict=True) if label == HANDS_OVER or line.hands_over}
-    for line, label, restated in zip(lines, labels, restatements, strict=True):
-        if kind := KINDS.get(label) or _second_opinion(line, label, labels):
-            read = replace(line, quoted=line.quoted or line.under in lead_ins)
-            for fact in ground(read, kind, restated, shown, context if line is lines[0] else Context()):
-                yield fact if fact.rejected else replace(fact, happened_at=happened_at(fact.text, at))
-
-
-def _second_opinion(line: Line, label: str, labels: Sequence[str]) -> Kind | None:
-    """The kind of a line whose grammar rules out the model's reason for passing over it."""
-    language = line.language
-    if line.asks or line.under or line.introduces:
-        return None
-    if label in ("request", "world", HANDS_OVER) and language.begins(line.text, "always"):
-        return "instruction"
-    # A reason for a request is meant in earnest, unless a game is going on around it.
-    in_earnest = line.is_reason and label in ("pretend", HANDS_OVER) and labels.count("pretend") <= 1
-    return "other" if line.is_about_self and (label == "world" or in_earnest) else None
-
-
-def _refused(text: str, reason: str) -> Candidate:
-    return Candidate(text[:LONGEST_LINE], text[:LONGEST_LINE], confidence=0.0, rejected=reason)
-
-
-def _question(lines: Sequence[Line], context: Context) -> str:
-    before = [f"{who}: {text}" for who, text in (("Earlier", context.said), ("Assistant", context.asked)) if text]
-    return "\n".join([*before, numbered(line.text for line in lines)])
-
-
-def _read(answer: Any) -> tuple[str, list[str]]:
-    label, facts = (answer.get("label"), answer.get("facts") or []) if isinstance(answer, dict) else (answer, [])
-    facts = [facts] if isinstance(facts, str) else facts
-    if not isinstance(facts, list) or not all(isinstance(fact, str) for fact in facts):
-        raise ModelError("The memory model's reply is not in the form that was asked for.")
-    if str(label).startswith("my ") and label not in KINDS:  # with no schema to hold it, a model may say "my job"
-        label = "my life"
-    return one_of(label, [*KINDS, *NOT_FACTS]), [clean(fact) for fact in facts if fact.strip()]

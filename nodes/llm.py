@@ -11,9 +11,10 @@ from langgraph.constants import TAG_NOSTREAM
 
 from threadkeep.memory_store.errors import ModelError
 from threadkeep.memory_store.messages import append, text_of, to_records
-from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.records import BLANK, Message
 from threadkeep.memory_store.removal.blanking import blank
 from threadkeep.memory_store.short_term import this_turn
+from threadkeep.memory_store.text.languages import WORD
 from threadkeep.nodes import assemble_prompt
 from threadkeep.nodes.marks import MARK, UNNAMED, user_tag
 from threadkeep.nodes.model.chat_call import call_model, with_settings
@@ -37,7 +38,8 @@ def step(run: Run, thread: Sequence[AnyMessage], prompt: Prompt | None) -> tuple
         llm = with_settings(run.llm, request.temperature, request.max_tokens, offered, top_p=request.top_p)
         sent = prompt if prompt and not notices else assemble_prompt.step(run, thread, notices=notices)
         with timing(run.report, "llm"):
-            reply = _with_own_ids(call_model(llm, sent.messages, setup.limits, config, run.stop))
+            timeout, retries = setup.limits.model_timeout, setup.limits.model_retries
+            reply = _with_own_ids(call_model(llm, sent.messages, config, run.stop, timeout=timeout, retries=retries))
         note_silent_cut(run, sent.messages, reply)
         if wants_tools(reply) and (not setup.tools or run.is_out_of_rounds(thread)):
             return AIMessage(text_of(reply).strip() or last_words(this_turn(thread)), id=reply.id)
@@ -81,8 +83,15 @@ def store_reply(run: Run, reply: AnyMessage) -> None:
             return  # the user's message was deleted, or the user erased, while the model wrote
         messages = to_records([reply], run.thread_id, run.request.now, extract=False)
         if run.forgotten:
-            messages = [replace(m, text=blank(m.text, run.forgotten, [], nearby=True), blanked=True) for m in messages]
+            messages = [replace(m, text=_without_forgotten(run, m.text), blanked=True) for m in messages]
         append(run.records, messages, even_unindexed=True)
+
+
+def _without_forgotten(run: Run, reply: str) -> str:
+    """The reply to a message that only asked to forget is only a confirmation, which may say it in any words."""
+    if run.message and not WORD.search(run.message.text.replace(BLANK, "")):
+        return BLANK
+    return blank(reply, run.forgotten, [], nearby=True)
 
 
 def _with_own_ids(reply: AIMessage) -> AIMessage:

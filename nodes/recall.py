@@ -2,23 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from langchain_core.messages import AnyMessage, HumanMessage
 
 from threadkeep.memory_store.checks import clean
+from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.messages import append, messages_between, text_of, to_records
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.short_term import last_user_message, unanswered
 from threadkeep.memory_store.summaries import read_summary
 from threadkeep.nodes import edits
-from threadkeep.nodes.dedupe_store import catch_up
-from threadkeep.nodes.extract_facts import EARLIER_MESSAGES, messages_before
-from threadkeep.nodes.facts.forget_target import ForgetRequest, asks_to_forget, carry_out, forget_request
+from threadkeep.nodes.dedupe_store import catch_up, write
+from threadkeep.nodes.extract_facts import messages_before, read_in_full
+from threadkeep.nodes.facts.forget_target import asks_to_forget, carry_out, forget_request
+from threadkeep.nodes.facts.full.forgetting import carry_out as carry_out_reading
+from threadkeep.nodes.facts.full.forgetting import may_ask_to_forget
+from threadkeep.nodes.facts.full.view import view_for_forgetting
 from threadkeep.nodes.knowledge import look_up_documents
-from threadkeep.nodes.prompt import removed, summarize
+from threadkeep.nodes.model import summarize
+from threadkeep.nodes.prompt import removed
 from threadkeep.nodes.prompt.quoting import quoted
-from threadkeep.nodes.report import fact_entry, note_failure, timing, tolerating
+from threadkeep.nodes.report import UNCLEAR_REQUEST, Erased, note_erased, note_failure, timing, tolerating
 from threadkeep.nodes.run import Run
 from threadkeep.nodes.turn import Recalled, Turn
 
@@ -29,6 +35,8 @@ FORGOT_NOTHING = (
     ' Say so and ask, in their language: "I have not erased anything. What exactly should I forget?"'
 )
 FORGETTING_FAILED = "The user asked you to forget something, but that failed. Say so, and ask them to try again."
+NOTICE_CHARS = 200
+FAR_PAST_THE_END = 100
 
 
 def step(
@@ -74,7 +82,7 @@ def recall(turn: Turn, memory: LongTermMemory, /) -> Recalled:
     """The default `recall=`: the facts for every prompt, and the facts and past messages that bear on this turn."""
     if turn.mode == "off":
         return Recalled()
-    essential = memory.essential_facts()
+    essential = memory.essential_facts(now=turn.now)
     if not turn.text.strip():
         return Recalled(essential=essential)
     facts = memory.relevant_facts(turn.text, window=turn.window, besides=essential, now=turn.now)
@@ -106,43 +114,51 @@ def _store(run: Run, new: Sequence[AnyMessage], question: HumanMessage | None) -
 
 def _forget_if_asked(run: Run, question: HumanMessage) -> list[str]:
     """Carry out a request to forget, if the message is one. Returns what the model must be told."""
-    if not asks_to_forget(clean(text_of(question))):
-        return []
-    run.forget_request = question
+    setup, text = run.setup, clean(text_of(question))
     try:
-        return _forget(run, run.message or _unstored(run, question))
+        if setup.learning.may_be_full and may_ask_to_forget(text, run.memory.embeddings) and setup.reads_in_full():
+            _read_before_replying(run, run.message or _unstored(run, question))
+        elif asks_to_forget(text):
+            _forget_cautiously(run, run.message or _unstored(run, question))
     except Exception as error:  # noqa: BLE001
         note_failure(run.report, "forget", error)
-        return [FORGETTING_FAILED]
+        return [FORGETTING_FAILED] if asks_to_forget(text) else []
+    if run.forgotten:
+        run.forget_request = question
+        return [FORGOT.format(", ".join(quoted(text[:NOTICE_CHARS]) for text in run.forgotten))]
+    return [FORGOT_NOTHING] if any(entry["reason"] == UNCLEAR_REQUEST for entry in run.report["rejected"]) else []
 
 
-def _forget(run: Run, message: Message) -> list[str]:
+def _read_before_replying(run: Run, message: Message) -> None:
+    """The turn's one reading, brought forward. What else the message says is learned now too."""
+    with deciding(run.records):
+        stored = run.records.get(Message, [message.key]).get(message.key)
+        if run.message and (not stored or stored.extraction == "done"):
+            return  # it has been read already, as when a reply is made again
+        reading = read_in_full(run.setup, run.memory, view_for_forgetting(run.memory, message), run.report)
+        if run.message:
+            write(run.setup, run.memory, message, reading, run.report)
+        else:
+            note_erased(run.report, carry_out_reading(reading.requests_to_forget, reading.view, run.records))
+
+
+def _forget_cautiously(run: Run, message: Message) -> None:
     setup, earlier = run.setup, messages_before(run.records, message)
-
-    def read_request() -> ForgetRequest | None:
-        return setup.metered(
-            "forget", run.report, lambda: forget_request(message, earlier, run.memory, setup.memory_llm)
-        )
-
-    request = read_request()
+    ask = partial(forget_request, message, earlier, run.memory, setup.memory_llm)
+    request = setup.metered("forget", run.report, ask)
     # The fact may be in a message that is still waiting to be read, perhaps in other words.
     is_worth_the_wait = request and (request.unclear or not setup.background)
     if is_worth_the_wait and catch_up(run, run.records.all(Message, status="pending")[::-1]):
-        request = read_request()
-    if request is None:
-        return []
-    if request.unclear:
-        return [FORGOT_NOTHING]
-    facts = carry_out(request, message, run.memory).facts
-    run.report["forgotten"] += [fact_entry(fact) for fact in facts]
-    run.report["forgotten"] += [{"type": "sentence", "text": text} for text in request.sentences if not facts]
-    return [FORGOT.format(", ".join(map(quoted, run.forgotten)))]
+        request = setup.metered("forget", run.report, ask)
+    if request:
+        facts = carry_out(request, message, run.memory).facts
+        note_erased(run.report, Erased(facts, () if facts else request.sentences))
 
 
 def _unstored(run: Run, question: HumanMessage) -> Message:
     """An incognito message, placed well past its thread's end so that "forget that" cannot mean a stored one."""
     [message] = to_records([question], run.thread_id, run.request.now, extract=False)
-    return replace(message, position=run.records.next_position(run.thread_id) + EARLIER_MESSAGES)
+    return replace(message, position=run.records.next_position(run.thread_id) + FAR_PAST_THE_END)
 
 
 def _read_thread(run: Run, thread: Sequence[AnyMessage], was_trimmed: bool) -> None:

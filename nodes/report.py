@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -24,6 +25,7 @@ Entry = dict[str, Any]
 Prices = Mapping[str, tuple[float, float]]
 """By model name, the price of a million prompt tokens and of a million completion tokens."""
 
+UNCLEAR_REQUEST = "it is unclear what the user wants forgotten, so nothing was"
 _SHOWN_CHARS = 300
 
 
@@ -41,6 +43,14 @@ class Report(TypedDict):
     tokens: dict[str, int]
     timings: dict[str, float]
     cost: float | None
+
+
+@dataclass(frozen=True)
+class Erased:
+    """What a request to forget took: facts or, where it named none, passages. With neither, it was unclear."""
+
+    facts: Sequence[Fact] = ()
+    passages: Sequence[str] = ()
 
 
 def empty_report() -> Report:
@@ -83,6 +93,15 @@ def note_learned(report: Report, learned: Learned) -> None:
     report["stored"] += map(fact_entry, learned.stored)
     report["repeated"] += map(fact_entry, learned.repeated)
     report["replaced"] += map(fact_entry, learned.replaced)
+
+
+def note_erased(report: Report, erased: Erased | None) -> None:
+    if erased is None:
+        return
+    report["forgotten"] += map(fact_entry, erased.facts)
+    report["forgotten"] += [{"type": "sentence", "text": text} for text in erased.passages]
+    if not erased.facts and not erased.passages:
+        report["rejected"].append({"text": "", "reason": UNCLEAR_REQUEST, "confidence": 0.0})
 
 
 def note_rejected(report: Report, candidates: Iterable[Candidate]) -> None:

@@ -22,6 +22,8 @@ from threadkeep.memory_store.messages import keep_stats
 from threadkeep.memory_store.records import Candidate, Message
 from threadkeep.memory_store.short_term import last_user_message, this_turn
 from threadkeep.memory_store.summaries import Summary
+from threadkeep.nodes.facts.choice import Chooser
+from threadkeep.nodes.facts.full.reading import Reading
 from threadkeep.nodes.limits import Limits, budget_for
 from threadkeep.nodes.model.deadline import Deadline
 from threadkeep.nodes.model.structured import ResponseFormat
@@ -34,6 +36,8 @@ from threadkeep.nodes.turn import Assemble, Dedupe, Extract, MemoryMode, Recall,
 T = TypeVar("T")
 
 AllowTools = Callable[[Turn], Iterable[str]]
+Proposal = Reading | Sequence[Candidate]
+"""What a message may change: as the full way has read it, or as candidates that are still to be deduped."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +52,9 @@ class Setup:
     background: bool
     knowledge: RetrieverLike | None
 
+    learning: Chooser
+    remember: str
+    """The app's own words on what to keep."""
     recall: Recall
     assemble: Assemble
     extract: Extract
@@ -68,6 +75,11 @@ class Setup:
             choices = ", ".join(self.models) or "none; pass models= to build_graph"
             raise InvalidInputError(f"The model {name!r} is not one that this app allows ({choices}).")
         return self.models[name] if name else self.llm
+
+    def reads_in_full(self) -> bool:
+        """The first time, this may probe the model. That call belongs to no turn, and is in no report."""
+        choice = self.learning.choice or self.metered("probe", empty_report(), self.learning.settle)
+        return choice.is_full
 
     def metered(self, name: str, report: Report, work: Callable[[], T]) -> T:
         """Do work that may call the memory model. Its calls are timed out, counted and traced, but not streamed."""
@@ -127,7 +139,7 @@ class Run:
 
         # Set by llm, and by extract_facts.
         self.reply_kept = False
-        self.candidates: Sequence[Candidate] | None = None
+        self.proposal: Proposal | None = None
 
     @property
     def forgotten(self) -> list[str]:

@@ -18,9 +18,10 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from threadkeep.evals.speed.workload import threads
 from threadkeep.memory_store import pending
+from threadkeep.memory_store.facts import learn_from
 from threadkeep.memory_store.long_term import records_of
 from threadkeep.memory_store.memory import Memory
-from threadkeep.memory_store.records import Decision, Message
+from threadkeep.memory_store.records import Message
 
 SIZES = (500, 5_000)
 RECORDS_PER_FACT = 10
@@ -65,19 +66,23 @@ def _backlogs(memory: Memory, size: int) -> Iterator[tuple[str, float]]:
     user, said = memory.user("importer"), [f"Line {number}" for number in range(size)]
     yield "Queueing a backlog", _seconds(lambda: user.add_messages(said, "first", extract=True))
     yield "A turn's look at what is due", _typical(lambda: pending.due(records_of(user), 3))
-    memory._extract_with(lambda *_: [], background=False)
+    memory._extract_with(partial(_find_nothing, memory), background=False)
     yield "Working it off by `flush`", _seconds(memory.flush)
 
     user.add_messages(said, "second", extract=True)
     yield "Working it off by the worker", _seconds(lambda: _work_off(memory, size))
 
 
+def _find_nothing(memory: Memory, user_id: str, message: Message) -> None:
+    learn_from(records_of(memory.user(user_id)), message, [])
+
+
 def _work_off(memory: Memory, messages: int) -> None:
     decided = threading.Semaphore(0)
 
-    def decide(user_id: str, message: Message) -> list[Decision]:
+    def decide(user_id: str, message: Message) -> None:
+        _find_nothing(memory, user_id, message)
         decided.release()
-        return []
 
     memory._extract_with(decide, background=True)
     for _ in range(messages):

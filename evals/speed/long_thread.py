@@ -13,7 +13,7 @@ from typing import Any
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from threadkeep import Memory, build_graph
-from threadkeep.testing import ScriptedModel
+from threadkeep.evals.scripted import ScriptedModel
 
 TURNS = 500
 SUBJECTS = ["the garden", "the budget", "the trip", "the printer", "the recipe", "the exam", "the lease", "the bike"]

@@ -17,9 +17,11 @@ INDEXES: dict[str, models.PayloadFieldSchema] = {
     "metadata.thread_id": _KEYWORD,
     "metadata.parent": _KEYWORD,
     "metadata.tags": _KEYWORD,
+    "metadata.about": _KEYWORD,
     "metadata.position": models.PayloadSchemaType.INTEGER,
     "metadata.at": models.PayloadSchemaType.DATETIME,
     "metadata.retry_at": models.PayloadSchemaType.DATETIME,
+    "metadata.current_until": models.PayloadSchemaType.DATETIME,
 }
 DOCUMENT_INDEXES = {name: INDEXES[name] for name in ("metadata.record", "metadata.parent")}
 LEASE_INDEXES = {
@@ -37,11 +39,13 @@ def of_user(
     except_parents: Collection[str] = (),
     except_thread: str | None = None,
     due_by: datetime | None = None,
+    unexpired_at: datetime | None = None,
     **fields: Values,
 ) -> models.Filter:
     """The user's records in which each field has the given value, or one of them.
 
     `due_by` leaves out messages that are not to be tried again until after that time.
+    `unexpired_at` leaves out facts that have expired by then.
     """
     must = [_has("user_id", user_id), *(_has(name, values) for name, values in fields.items())]
     if between:
@@ -53,6 +57,9 @@ def of_user(
         must_not.append(_has("thread_id", except_thread))
     if due_by:
         must_not.append(models.FieldCondition(key="metadata.retry_at", range=models.DatetimeRange(gt=due_by)))
+    if unexpired_at:
+        expired = models.DatetimeRange(lte=unexpired_at)
+        must_not.append(models.FieldCondition(key="metadata.current_until", range=expired))
     return models.Filter(must=list(must), must_not=must_not or None)
 
 

@@ -16,7 +16,7 @@ ESSENTIAL_KINDS = ("instruction", "safety")
 
 _NAMESPACE = UUID("6f1d6c0e-3b0b-4c55-9a47-5d7c1b1f7a21")
 _STORED = {kind: [field.name for field in fields(kind) if field.compare] for kind in NAMES}
-_TIMES = ("at", "last_said_at", "happened_at", "replaced_at", "retry_at")
+_TIMES = ("at", "last_said_at", "happened_at", "replaced_at", "retry_at", "expires_at")
 
 
 def derived_id(*parts: str | int) -> str:
@@ -46,6 +46,8 @@ def to_payload(user_id: str, record: Record) -> Payload:
     data = to_json(record)
     text = data.pop("text", "")
     filterable = {"user_id": user_id, "record": NAMES[type(record)], "status": _status(record), "tags": _tags(record)}
+    if isinstance(record, Fact) and record.expires_at and not record.pinned:
+        filterable["current_until"] = data["expires_at"]
     return {"page_content": text, "metadata": data | filterable}
 
 

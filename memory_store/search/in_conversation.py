@@ -17,15 +17,21 @@ from threadkeep.memory_store.user_records import UserRecords
 MAX_FACTS = 10
 MAX_PROFILE_FACTS = 50
 """For "What do you know about me?"."""
+LEADING_FACTS = 3
+"""How many of the best matches bring along what else is known of their subject."""
 MAX_MESSAGES = 20
 FOLLOW_UP_TURNS = 3
 """How far back a chain of follow-ups is traced to the message that named their subject."""
 SHORT_REPLY_CHARS = 200
 """A reply this short is likely to name what "her" or "it" then refers to."""
 
+OVERVIEW, SAME_SUBJECT = "overview", "same subject"
+"""The signals of facts that no search has matched."""
+_KINDS_IN_ORDER = ("profile", "safety", "other", "preference", "event", "instruction")
 
-def essential_facts(records: UserRecords) -> list[Fact]:
-    essential = records.all(Fact, tags="essential", status="current")
+
+def essential_facts(records: UserRecords, now: datetime) -> list[Fact]:
+    essential = records.all(Fact, tags="essential", status="current", unexpired_at=now)
     return sorted(essential, key=lambda fact: (not fact.pinned, fact.kind != "safety", -fact.last_said_at.timestamp()))
 
 
@@ -44,14 +50,30 @@ def question_in(text: str, window: Sequence[AnyMessage], now: datetime) -> Quest
     return question
 
 
-def facts_for(records: UserRecords, question: Question, besides: Sequence[Fact]) -> list[Fact]:
-    if question.is_about_the_user:
-        everything = records.all(Fact, status="current")
-        found, limit = sorted(everything, key=lambda f: (f.mentions, f.last_said_at), reverse=True), MAX_PROFILE_FACTS
-    else:
-        found, limit = relevance.facts(records, question, MAX_FACTS + min(len(besides), MAX_FACTS)), MAX_FACTS
+def facts_for(records: UserRecords, question: Question, besides: Sequence[Fact], now: datetime) -> list[Fact]:
     known = {fact.id for fact in besides}
-    return [fact for fact in found if fact.id not in known][:limit]
+    if question.is_about_the_user:
+        return _overview([f for f in records.all(Fact, status="current", unexpired_at=now) if f.id not in known])
+    found = relevance.facts(records, question, MAX_FACTS + min(len(besides), MAX_FACTS), now)
+    matches = [fact for fact in found if fact.id not in known][:MAX_FACTS]
+    known |= {fact.id for fact in matches}
+    more = [fact for fact in _about_the_same(records, found, now) if fact.id not in known][:MAX_FACTS]
+    return [*matches[:LEADING_FACTS], *more, *matches[LEADING_FACTS:]]
+
+
+def _about_the_same(records: UserRecords, found: Sequence[Fact], now: datetime) -> list[Fact]:
+    """What else is known of the people and things in the best matches, newest first: "my boss" finds her name."""
+    if not (names := {fact.about for fact in found[:LEADING_FACTS] if fact.about}):
+        return []
+    theirs = records.all(Fact, status="current", unexpired_at=now, about=sorted(names))
+    return [replace(fact, signals={SAME_SUBJECT: 1.0}) for fact in reversed(theirs)]
+
+
+def _overview(facts: Sequence[Fact]) -> list[Fact]:
+    """The facts that were said most often and most lately. The user's own come first, by kind; then each person's."""
+    chosen = sorted(facts, key=lambda fact: (fact.mentions, fact.last_said_at), reverse=True)[:MAX_PROFILE_FACTS]
+    chosen.sort(key=lambda f: (f.about or f.speaker or "", _KINDS_IN_ORDER.index(f.kind), f.happened_at or f.at))
+    return [replace(fact, signals={OVERVIEW: 1.0}) for fact in chosen]
 
 
 def messages_for(

@@ -24,9 +24,9 @@ FACT_KEYWORD_WEIGHT = 0.35
 """What the best keyword match adds to a fact's cosine, if it has every word of the topic."""
 
 
-def search_facts(records: UserRecords, text: str, top_k: int, include_replaced: bool) -> list[Fact]:
+def search_facts(records: UserRecords, text: str, top_k: int, current_at: datetime | None) -> list[Fact]:
     """Scores never rise down the list: a fact that keywords moved up is given the cosine of the fact that it passed."""
-    found = matching_facts(records, read_question(text), top_k, include_replaced=include_replaced)
+    found = matching_facts(records, read_question(text), top_k, current_at)
     scores = list(accumulate((cosine_of(fact) for fact in reversed(found)), max))
     return [replace(fact, score=score) for fact, score in zip(found, reversed(scores), strict=True)]
 
@@ -46,9 +46,10 @@ def search_messages(records: UserRecords, text: str, top_k: int, now: datetime) 
     return [ranking.message(row) for row in ranking.order[:top_k]]
 
 
-def matching_facts(records: UserRecords, question: Question, top_k: int, *, include_replaced: bool) -> list[Fact]:
-    """In order of their signals' sum. The score is the plain cosine."""
-    where = of_user(records.user_id, record="fact", status=["current", "replaced"] if include_replaced else "current")
+def matching_facts(records: UserRecords, question: Question, top_k: int, current_at: datetime | None) -> list[Fact]:
+    """In order of their signals' sum. The score is the plain cosine. Without `current_at`, history is searched too."""
+    status = "current" if current_at else ["current", "replaced"]
+    where = of_user(records.user_id, record="fact", status=status, unexpired_at=current_at)
     vector, limit = vector_of(records, question), max(top_k, FACT_DEPTH)
     question = question.without("liking")
     by_words = keyword_request(question, where, where, limit)

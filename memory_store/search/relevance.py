@@ -1,5 +1,7 @@
 """A search always returns its best. This decides which of those bear on the question at all."""
 
+from datetime import datetime
+
 import numpy as np
 
 from threadkeep.memory_store.records import Fact, Message
@@ -35,14 +37,18 @@ MIN_PASTNESS = 0.1
 """The least cosine between a question and that direction."""
 
 
-def facts(records: UserRecords, question: Question, limit: int) -> list[Fact]:
-    """Replaced facts are among them only if the question is about what used to be true."""
+def facts(records: UserRecords, question: Question, limit: int, now: datetime) -> list[Fact]:
+    """Facts from the history are among them only if the question is about what used to be true."""
     if not question.has_subject:
         return []
-    found = _good(matching_facts(records, question, limit, include_replaced=True))
-    if any(fact.replaced_at for fact in found) and not _looks_back(records, question):
-        return _good(matching_facts(records, question, limit, include_replaced=False))
-    return found
+    found = _good(matching_facts(records, question, limit, current_at=None))
+    past = [fact for fact in found if not fact.is_current(now)]
+    if not past or _looks_back(records, question):
+        return found
+    # What is simply over, as an illness or a task, also answers any question in the past tense.
+    over = [fact for fact in past if not fact.replaced_by and question.has("asks_past")]
+    current = matching_facts(records, question, limit, current_at=now)
+    return _good(sorted([*current, *over], key=lambda fact: -sum(fact.signals.values())))
 
 
 def messages(records: UserRecords, question: Question, limit: int, hidden: set[str]) -> list[Message]:

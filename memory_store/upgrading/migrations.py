@@ -2,7 +2,7 @@
 
 A new format is one entry, under its number:
 
-    2: Migration(lambda kind, old: {"agent": ""} if kind == "fact" else {}, keywords=True),
+    3: Migration(lambda kind, old: {"colour": ""} if kind == "fact" else {}, keywords=True),
 
 New payload indexes need no entry: opening a store creates those of `filters.INDEXES` that it lacks.
 """
@@ -26,7 +26,10 @@ class Migration:
     """Whether keyword vectors must be computed again."""
 
 
-MIGRATIONS: dict[int, Migration] = {}
+MIGRATIONS: dict[int, Migration] = {
+    # Records gain optional fields that format 1 would ignore, and words are also indexed without their vowel marks.
+    2: Migration(keywords=True),
+}
 FORMAT = max(MIGRATIONS, default=1)
 
 _EXPORTED_KINDS = {"facts": "fact", "history": "fact", "messages": "message", "notes": "note"}

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import wrap
 
+import regex
+
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.removal.blanking import BLANK
 from threadkeep.memory_store.text.languages import Language, language_of, numbers, placed_words, words
@@ -23,6 +25,7 @@ SHORT_ANSWER = 6
 _CONTEXT_CHARS = 200
 _OPENING_WORDS = 3
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_AFTER_A_BLANK = regex.compile(rf"(?<={regex.escape(BLANK)}) (?=\p{{Lu}})")  # the full stop went with the sentence
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,7 @@ class Line:
     @property
     def hands_over(self) -> bool:
         """Whether it points at the text after its colon, as "shorten this:" does."""
-        language = self.language
-        points = any(place.start == 1 for place in language.find(words(self.text), "things"))
-        points = points and bool(language.content(words(self.text)[0]))
-        return self.introduces and points and not language.has(self.text, "remind", "self", "my")
+        return self.introduces and _hands_over(self.text, self.language)
 
     @property
     def only_asks(self) -> bool:
@@ -83,7 +83,7 @@ class Context:
 
 def lines_of(text: str) -> list[Line]:
     """The clauses that could hold a fact: no greetings, no code and no orders to forget."""
-    text = _CODE.sub("\n\n", text)
+    text = _AFTER_A_BLANK.sub("\n", _CODE.sub("\n\n", text))
     if len(text) > 2 * END_CHARS:
         # The cuts fall between sentences, since half of one may say the opposite of the whole.
         head, tail = sentences(text[:END_CHARS]), sentences(text[-END_CHARS:])
@@ -105,6 +105,13 @@ def lines_of(text: str) -> list[Line]:
                 found.append(Line(part, sentence.text[: 2 * LONGEST_LINE], language, in_quotes, asks, is_reason, under))
                 under = part if found[-1].introduces and not under else under
     return found
+
+
+def _hands_over(lead_in: str, language: Language) -> bool:
+    """Whether these words before a colon point at what follows as a text to work on: "shorten this"."""
+    said = words(lead_in)
+    points = any(place.start == 1 for place in language.find(said, "things")) and bool(language.content(said[0]))
+    return points and not language.has(lead_in, "remind", "self", "my")
 
 
 def within_budget(lines: Sequence[Line]) -> tuple[list[Line], list[Line]]:
@@ -159,7 +166,7 @@ def _without_asides(text: str, language: Language) -> str:
     return text[spans[rest[0]][0] if rest[0] else 0 : spans[rest[-1]][1] if len(said) - 1 in asides else None]
 
 
-def _is_pleasantry(text: str, language: Language) -> bool:
+def is_pleasantry(text: str, language: Language) -> bool:
     """Nothing but courtesies, or one with a single word attached: "thanks, mate"."""
     rest = language.without(words(text), "greetings", "polite", "you", "joins", "now", "filler")
     return not rest or (len(rest) == 1 and len(words(text)) == 2 and language.opens_with(text, "greetings"))
@@ -170,5 +177,5 @@ def _readable_parts(clause: Span, language: Language) -> Iterator[str]:
     masked = any(mask in clause.text for mask in (*MASKS, BLANK))
     for part in phrases(clause) if masked or len(clause.text) > LONGEST_LINE else [clause]:
         text = " ".join(_without_asides(part.text, language).split())
-        if BLANK not in text and not _is_pleasantry(text, language):
+        if BLANK not in text and not is_pleasantry(text, language):
             yield from wrap(text, LONGEST_LINE) if len(text) > LONGEST_LINE else [text]

@@ -10,7 +10,6 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config, merge_configs
 
 from threadkeep.memory_store.errors import ModelError
-from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.model.clients import retries_by_itself
 from threadkeep.nodes.model.deadline import Deadline
 from threadkeep.nodes.model.failures import LONGEST_WAIT, is_temporary, requested_wait
@@ -25,21 +24,23 @@ FIRST_RETRY_SECONDS = 0.5
 def call_model(
     llm: Runnable[Any, AIMessage],
     messages: Sequence[BaseMessage],
-    limits: Limits,
     config: RunnableConfig,
     stop: threading.Event,
+    *,
+    timeout: float,
+    retries: int,
 ) -> AIMessage:
     attempt = 0
     while True:
-        deadline = Deadline(limits.model_timeout, stop)
+        deadline = Deadline(timeout, stop)
         watched = merge_configs(ensure_config(), config, {"callbacks": [deadline]})
         try:
             return deadline.run(lambda: llm.invoke(list(messages), watched))  # noqa: B023 - called at once
         except TimeoutError as error:
-            raise ModelError(f"The model was silent for {limits.model_timeout:g} seconds.") from error
+            raise ModelError(f"The model was silent for {timeout:g} seconds.") from error
         except Exception as error:
             # Once words have gone out, a second try would say them twice.
-            if attempt >= limits.model_retries or deadline.has_streamed or not is_temporary(error):
+            if attempt >= retries or deadline.has_streamed or not is_temporary(error):
                 raise
             requested = requested_wait(error) or 0
             if requested > LONGEST_WAIT or retries_by_itself(llm.llm if isinstance(llm, TunedModel) else llm):

@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage
 
-from threadkeep import Limits
 from threadkeep.nodes.model.chat_call import call_model, with_settings
 from threadkeep.nodes.model.deadline import Deadline, StoppedError
 from threadkeep.nodes.model.failures import requested_wait
@@ -74,11 +73,16 @@ def test_one_runs_bad_temperature_fails_and_changes_no_other_run(providers):
 def test_a_reply_waits_as_long_as_the_provider_asks(providers, api):
     limited_once(providers, 8)
     stop = NotedWaits()
-    assert call_model(with_settings(providers.model(api, "plain"), 0, 50), HELLO, Limits(), {}, stop).text == "OK"
+    assert (
+        call_model(with_settings(providers.model(api, "plain"), 0, 50), HELLO, {}, stop, timeout=120, retries=2).text
+        == "OK"
+    )
     assert stop.waits == [8]
 
 
-@pytest.mark.parametrize("call", [summary, lambda llm: call_model(llm, HELLO, Limits(), {}, threading.Event())])
+@pytest.mark.parametrize(
+    "call", [summary, lambda llm: call_model(llm, HELLO, {}, threading.Event(), timeout=120, retries=2)]
+)
 def test_a_wait_of_over_a_minute_fails_at_once(providers, call):
     limited_once(providers, 3600)
     with pytest.raises(Exception, match="Slow down"):

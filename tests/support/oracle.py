@@ -9,13 +9,12 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field
 
-from threadkeep.nodes import dedupe_store, extract_facts
 from threadkeep.nodes.facts import forget_target
+from threadkeep.nodes.facts.cautious import comparing, labelling
+from threadkeep.nodes.facts.full import prompt as reading
 
-LABELS = {kind: label for label, kind in extract_facts.KINDS.items()}
-PROMPTS = {
-    prompt.instructions: prompt.name for prompt in (extract_facts.PROMPT, dedupe_store.PROMPT, forget_target.PROMPT)
-}
+LABELS = {kind: label for label, kind in labelling.KINDS.items()}
+PROMPTS = {prompt.instructions: prompt.name for prompt in (labelling.PROMPT, comparing.PROMPT, forget_target.PROMPT)}
 # Written out here so that the answers do not depend on the word lists that they are used to test.
 FIRST_PERSON = re.compile(r"\b(i|im|me|my|we|our|ich|meine?|je|я|меня|мой|моя)\b|[我私]", re.IGNORECASE)
 
@@ -51,7 +50,7 @@ def knowing(
 
 
 def is_memory_call(messages) -> bool:
-    return messages[0].text in PROMPTS
+    return messages[0].text in PROMPTS or messages[0].text.startswith(reading.INSTRUCTIONS)
 
 
 class Oracle(BaseChatModel):
@@ -65,8 +64,8 @@ class Oracle(BaseChatModel):
     """(name of the prompt, question) for each memory call."""
 
     def respond(self, messages) -> str:
-        """The answer to a memory call, and "Noted." to anything else."""
-        if not is_memory_call(messages):
+        """The answer to a cautious call, and "Noted." to anything else. So it fails the probe."""
+        if messages[0].text not in PROMPTS:
             return "Noted."
         name, question = PROMPTS[messages[0].text], messages[-1].text
         self.calls.append((name, question))

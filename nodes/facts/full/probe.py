@@ -1,0 +1,49 @@
+"""One short, hard reading that tells whether a model can be trusted with the full way."""
+
+from datetime import UTC, date, datetime
+
+from langchain_core.language_models import BaseChatModel
+
+from threadkeep.memory_store.records import Fact, Message, Role
+from threadkeep.nodes.facts.full.prompt import Answer, ask_about
+from threadkeep.nodes.facts.full.view import View
+from threadkeep.nodes.facts.support import find_words
+
+VERSION = 1
+"""Raise it when the probe changes, so that remembered results are not used."""
+
+_MONDAY = datetime(2030, 4, 1, 12, tzinfo=UTC)
+_KNOWN = ("I rent a desk at the Anvil studio", "My cousin Ottilie keeps goats", "I play the oboe")
+_TALK: tuple[tuple[Role, str], ...] = (
+    ("assistant", "Two evening courses have places left: welding and bookbinding."),
+    ("user", "I've enrolled in the latter. It starts the day after tomorrow."),
+    ("assistant", "Good. I suppose you are a librarian?"),
+    ("user", "Ha, as if. If I were one, I'd own a thousand atlases."),
+    ("assistant", "Will you practise at your desk?"),
+    ("user", "No, I handed back the keys to that place for good."),
+)
+
+
+def passes(llm: BaseChatModel) -> bool:
+    """Raises ModelError if the answer cannot be read."""
+    facts = [Fact(id=text, text=text, at=_MONDAY, last_said_at=_MONDAY) for text in _KNOWN]
+    talk = [
+        Message(key=str(n), id=str(n), text=text, role=role, thread_id="probe", position=n, at=_MONDAY)
+        for n, (role, text) in enumerate(_TALK)
+    ]
+    view = View([message for message in talk if message.role == "user"], talk, facts)
+    return _is_right(ask_about(view, llm), view)
+
+
+def _is_right(answer: Answer, view: View) -> bool:
+    """It must follow a reference, work out a date, see an implied change, pass over a joke, and quote truly."""
+    course = [added for added in answer.add if "bookbinding" in added.text.lower()]
+    retired = {name for added in answer.add for name in added.replaces} | {entry.fact for entry in answer.end}
+    said = " ".join(message.text for message in view.new)
+    return (
+        any(added.day == date(2030, 4, 3) or "2030-04-03" in added.text for added in course)
+        and [view.facts[name].text for name in retired if name in view.facts] == [_KNOWN[0]]
+        and not any(word in added.text.lower() for added in answer.add for word in ("atlas", "welding"))
+        and not answer.forget
+        and all(find_words(entry.quote, said) for entry in [*answer.add, *answer.end])
+    )

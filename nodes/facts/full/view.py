@@ -1,0 +1,139 @@
+"""What the model is shown: new messages, the turns before them, and the facts that they may bear on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, groupby, zip_longest
+
+from threadkeep.memory_store.long_term import LongTermMemory, records_of
+from threadkeep.memory_store.messages import messages_between
+from threadkeep.memory_store.records import BLANK, Fact, Message
+from threadkeep.memory_store.text.sentences import sentences
+from threadkeep.nodes.prompt.quoting import quoted
+
+EARLIER_MESSAGES = 6
+NEW_CHARS = 12_000
+"""Of a longer message, the two ends are shown."""
+BACKLOG_CHARS = 2_000
+"""A message longer than this is read in a call of its own."""
+LAST_REPLY_CHARS = 700
+"""The reply just before a new message is what "the second one" or "yes" refers to, so more of it is shown."""
+EARLIER_CHARS = 160
+FORGETTABLE_CHARS = 1_200
+FACT_CHARS = 300
+
+RELATED_FACTS = 12
+"""For one new message. Each further one adds half as many."""
+ESSENTIAL_FACTS = 8
+SENTENCES_SEARCHED = 4
+FORGETTABLE_FACTS = 30
+FORGETTABLE_MESSAGES = 8
+
+
+@dataclass(frozen=True)
+class View:
+    new: Sequence[Message]
+    others: Sequence[Message]
+    known: Sequence[Fact]
+    for_forgetting: bool = False
+    """Whether it holds what a request to forget may mean, and asks for the details of one."""
+
+    @cached_property
+    def messages(self) -> dict[str, Message]:
+        """By the id under which the model knows them: thread by thread, each in order."""
+        shown = {message.key: message for message in [*self.others, *self.new]}.values()
+        last_said = {message.thread_id: message.at for message in sorted(shown, key=lambda message: message.at)}
+        in_order = sorted(shown, key=lambda m: (last_said[m.thread_id], m.thread_id, m.position))
+        return {f"M{number}": message for number, message in enumerate(in_order, 1)}
+
+    @cached_property
+    def facts(self) -> dict[str, Fact]:
+        in_order = sorted(self.known, key=lambda fact: (fact.last_said_at, fact.text))
+        return {f"F{number}": fact for number, fact in enumerate(in_order, 1)}
+
+    @cached_property
+    def text(self) -> str:
+        lines = ["Known facts:", *([f"{id} {_fact_line(fact)}" for id, fact in self.facts.items()] or ["none"])]
+        for _, thread in groupby(self.messages.items(), key=lambda item: item[1].thread_id):
+            lines.append("Conversation:")
+            for day, said in groupby(thread, key=lambda item: item[1].at.date()):
+                lines += [f"({day:%A} {day})", *(self._message_line(id, message) for id, message in said)]
+        return "\n".join(lines)
+
+    def is_new(self, message: Message) -> bool:
+        return any(message.key == new.key for new in self.new)
+
+    def _message_line(self, id: str, message: Message) -> str:
+        speaker = f"{message.role} {quoted(message.name)}" if message.name else message.role
+        if self.is_new(message):
+            return f"NEW {id} {speaker}: {quoted(_ends(message.text, NEW_CHARS))}"
+        is_last_reply = any((m.thread_id, m.position - 1) == (message.thread_id, message.position) for m in self.new)
+        room = FORGETTABLE_CHARS if self.for_forgetting else LAST_REPLY_CHARS if is_last_reply else EARLIER_CHARS
+        return f"{id} {speaker}: {quoted(_ends(message.text, room))}"
+
+
+def view_of(memory: LongTermMemory, new: Sequence[Message]) -> View:
+    earlier = _earlier_messages(memory, new)
+    return View(new, earlier, _related_facts(memory, new, earlier))
+
+
+def view_for_forgetting(memory: LongTermMemory, request: Message) -> View:
+    """Also shows, from any thread, what the request may mean. Nothing said after it can be meant, but for its reply."""
+    records, usual = records_of(memory), view_of(memory, [request])
+    found = memory.query(request.text, FORGETTABLE_FACTS, include_replaced=True)
+    matches = memory.search_messages(request.text, FORGETTABLE_MESSAGES, now=request.at)
+    best_facts = found[: FORGETTABLE_MESSAGES // 2]
+    matches += records.get(Message, (key for fact in best_facts for key in fact.sources[-2:])).values()
+    others = list(usual.others)
+    for match in {m.key: m for m in matches if m.at <= request.at and m.key != request.key}.values():
+        start = match.position - (match.role == "assistant")  # so that each exchange is whole
+        others += messages_between(records, match.thread_id, start, start + 2)
+    others += [m for m in messages_between(records, request.thread_id, *_just_after(request)) if m.role == "assistant"]
+    shown = {message.key for message in others}
+    resting_on_those = [fact for fact in memory.facts() if not shown.isdisjoint(fact.sources)]
+    known = _unique(fact for fact in [*usual.known, *found, *resting_on_those] if fact.at <= request.at)
+    return View([request], [m for m in others if m.text != BLANK], known, for_forgetting=True)
+
+
+def _just_after(message: Message) -> tuple[int, int]:
+    return message.position + 1, message.position + 2
+
+
+def _earlier_messages(memory: LongTermMemory, new: Sequence[Message]) -> list[Message]:
+    """What was said before and between the new messages, in each of their threads."""
+    earlier = []
+    for thread_id in dict.fromkeys(message.thread_id for message in new):
+        positions = [message.position for message in new if message.thread_id == thread_id]
+        wanted = sorted({before for position in positions for before in range(position - EARLIER_MESSAGES, position)})
+        earlier += records_of(memory).all(Message, thread_id=thread_id, position=wanted)
+    return earlier
+
+
+def _related_facts(memory: LongTermMemory, new: Sequence[Message], earlier: Sequence[Message]) -> list[Fact]:
+    """The facts of every prompt, and then the best matches for each thing said, in turn."""
+    limit = RELATED_FACTS * (len(new) + 1) // 2
+    if records_of(memory).count(Fact, status="current") <= limit:
+        return memory.facts(now=new[0].at)
+    queries = [message.text for message in new]
+    if len(new) == 1:
+        parts = sentences(new[0].text[:NEW_CHARS])
+        queries += [part.text for part in parts[-SENTENCES_SEARCHED:]] if len(parts) > 1 else []
+        queries += [message.text for message in earlier if message.role == "user"][-1:]  # whom "she" may mean
+    rankings = [memory.query(query, RELATED_FACTS, now=new[0].at) for query in queries]
+    related = _unique(filter(None, chain.from_iterable(zip_longest(*rankings))))
+    return _unique([*memory.essential_facts(now=new[0].at)[:ESSENTIAL_FACTS], *related[:limit]])
+
+
+def _unique(facts: Iterable[Fact]) -> list[Fact]:
+    return list({fact.id: fact for fact in facts}.values())
+
+
+def _fact_line(fact: Fact) -> str:
+    notes = [f"about {quoted(fact.about)}"] if fact.about else []
+    notes += [f"said by {quoted(fact.speaker)}"] if fact.speaker and fact.speaker != fact.about else []
+    notes += ["no longer true"] if fact.replaced_at else []
+    return quoted(_ends(fact.text, FACT_CHARS)) + (f" ({', '.join(notes)})" if notes else "")
+
+
+def _ends(text: str, room: int) -> str:
+    return text if len(text) <= room else f"{text[: room // 2]} […] {text[-room // 2 :]}"

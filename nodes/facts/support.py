@@ -1,0 +1,68 @@
+"""Whether what a model wrote has support in what was said. It works on letters and digits, in any language. Pure."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+
+from threadkeep.memory_store.text.date_phrases import date_phrases
+from threadkeep.memory_store.text.keywords import fold
+from threadkeep.memory_store.text.languages import WORD, language_of, numbers, placed_words, words
+from threadkeep.memory_store.text.sentences import Span
+
+_ISO_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
+_YEARS = range(1900, 2200)
+_LEAST_SHARED_LETTERS = 3
+_LONGEST_ENDING = 2
+
+
+def find_words(quote: str, text: str) -> Span | None:
+    """Where the text has these words in a row, whatever their case, spacing and punctuation."""
+    wanted, (said, places) = placed_words(quote)[0], placed_words(text)
+    for start in range(len(said) - len(wanted) + 1) if wanted else ():
+        if said[start] == wanted[0] and said[start : start + len(wanted)] == wanted:
+            begin, end = places[start][0], places[start + len(wanted) - 1][1]
+            return Span(begin, text[begin:end])
+    return None
+
+
+def unsaid_name_or_number(fact: str, sources: str, *, about: str = "", days: Sequence[date] = ()) -> str | None:
+    """The first name or number of the fact that is neither in the sources nor part of a date."""
+    undated = _ISO_DATE.sub(" ", fact)
+    allowed = numbers(sources) | {str(part) for day in days for part in (day.day, day.month, day.year)}
+    allowed |= set(re.findall(r"\d+", sources))
+    for number in sorted(numbers(undated) - allowed):
+        if not (len(number) == 4 and int(number) in _YEARS and days[1:]):
+            return number
+    # Where every noun has a capital, a capital does not mark a name.
+    after_the_first = [] if language_of(fact).capitalises_nouns else WORD.findall(undated)[1:]
+    names = [word for word in [*after_the_first, *WORD.findall(about)[:1]] if word[0].isupper() and len(word) > 2]
+    said = _folded_words(sources)
+    return next((name for name in names if not _has_form_of(name, said) and not _is_no_name(name, fact)), None)
+
+
+def share_said(fact: str, conversation: str) -> float:
+    """The share of the fact's content words that the conversation has, in any form."""
+    language, said = language_of(fact), _folded_words(conversation)
+    content = [word for word in words(_ISO_DATE.sub(" ", fact)) if language.content(word)]
+    return sum(_has_form_of(word, said) for word in content) / len(content) if content else 0.0
+
+
+def _folded_words(text: str) -> set[str]:
+    return {fold(word) for word in words(text)}
+
+
+def _has_form_of(word: str, said: set[str]) -> bool:
+    """Endings differ in every language, so two words count as one if they share most of the shorter one."""
+    word = fold(word)
+    for other in said:
+        start = max(_LEAST_SHARED_LETTERS, min(len(word), len(other)) - _LONGEST_ENDING)
+        if word[:start] == other[:start]:
+            return True
+    return False
+
+
+def _is_no_name(word: str, fact: str) -> bool:
+    """A pronoun, a weekday or a month may have a capital too."""
+    found = date_phrases(fact)
+    in_a_date = any(fold(word) in phrase.phrase for phrase in (found.date, found.weekday) if phrase)
+    return in_a_date or not language_of(fact).content(word)
