@@ -12,8 +12,8 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from pydantic import Field, SkipValidation
 
 from threadkeep.memory_store.text.sentences import sentences
-from threadkeep.nodes.facts import forget_target, house_rule
-from threadkeep.nodes.facts.cautious import comparing, labelling
+from threadkeep.nodes.facts import house_rule
+from threadkeep.nodes.facts.cautious import comparing, forget_target, labelling
 from threadkeep.nodes.facts.full import prompt as reading
 from threadkeep.nodes.model import summarize
 

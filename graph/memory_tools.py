@@ -14,7 +14,7 @@ from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.messages import text_of
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.short_term import last_user_message
-from threadkeep.nodes.facts.grounding import is_stated
+from threadkeep.nodes.facts.cautious.grounding import is_stated
 from threadkeep.nodes.prompt.quoting import quoted
 from threadkeep.nodes.report import fact_entry
 from threadkeep.nodes.run import Request

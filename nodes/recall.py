@@ -16,7 +16,7 @@ from threadkeep.memory_store.summaries import read_summary
 from threadkeep.nodes import edits
 from threadkeep.nodes.dedupe_store import catch_up, write
 from threadkeep.nodes.extract_facts import messages_before, read_in_full
-from threadkeep.nodes.facts.forget_target import asks_to_forget, carry_out, forget_request
+from threadkeep.nodes.facts.cautious.forget_target import asks_to_forget, carry_out, forget_request
 from threadkeep.nodes.facts.full.forgetting import carry_out as carry_out_reading
 from threadkeep.nodes.facts.full.forgetting import may_ask_to_forget
 from threadkeep.nodes.facts.full.view import view_for_forgetting

@@ -9,8 +9,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field
 
-from threadkeep.nodes.facts import forget_target
-from threadkeep.nodes.facts.cautious import comparing, labelling
+from threadkeep.nodes.facts.cautious import comparing, forget_target, labelling
 from threadkeep.nodes.facts.full import prompt as reading
 
 LABELS = {kind: label for label, kind in labelling.KINDS.items()}

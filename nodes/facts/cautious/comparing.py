@@ -12,8 +12,8 @@ from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Kind
 from threadkeep.memory_store.search.queries import cosine_of
 from threadkeep.memory_store.text.languages import language_of
-from threadkeep.nodes.facts.lines import LONGEST_LINE
-from threadkeep.nodes.facts.relations import Pair
+from threadkeep.nodes.facts.cautious.lines import LONGEST_LINE
+from threadkeep.nodes.facts.cautious.relations import Pair
 from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered, object_of, one_of
 
 RELATED = 0.3

@@ -11,8 +11,16 @@ from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.errors import ModelError
 from threadkeep.memory_store.records import Candidate, Kind, Message
 from threadkeep.memory_store.text.dates import happened_at
-from threadkeep.nodes.facts.grounding import ground
-from threadkeep.nodes.facts.lines import END_CHARS, LONGEST_LINE, Context, Line, context_for, lines_of, within_budget
+from threadkeep.nodes.facts.cautious.grounding import ground
+from threadkeep.nodes.facts.cautious.lines import (
+    END_CHARS,
+    LONGEST_LINE,
+    Context,
+    Line,
+    context_for,
+    lines_of,
+    within_budget,
+)
 from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered, object_of, one_of
 
 # The shared first word makes "is it about the user?" the first thing that the model has to settle.

@@ -13,10 +13,10 @@ from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.records import BLANK, Candidate, Fact, Learned, Message
 from threadkeep.memory_store.text.languages import WORD, language_of
 from threadkeep.memory_store.user_records import UserRecords
+from threadkeep.nodes.facts.cautious.lines import is_pleasantry
 from threadkeep.nodes.facts.full.prompt import Forgetting, ask_about
 from threadkeep.nodes.facts.full.rules import Changes, check, own_words
 from threadkeep.nodes.facts.full.view import BACKLOG_CHARS, View, view_of
-from threadkeep.nodes.facts.lines import is_pleasantry
 
 BACKLOG_MESSAGES = 20
 """How many of a user's waiting messages one call reads."""

@@ -15,8 +15,8 @@ from threadkeep.memory_store.removal.sources import SAME_STATEMENT
 from threadkeep.memory_store.search.queries import cosine_of
 from threadkeep.memory_store.text.languages import language_of, same_root, words
 from threadkeep.memory_store.text.sentences import is_question, sentences
-from threadkeep.nodes.facts.forget_wording import Order, orders_in
-from threadkeep.nodes.facts.lines import lines_of
+from threadkeep.nodes.facts.cautious.forget_wording import Order, orders_in
+from threadkeep.nodes.facts.cautious.lines import lines_of
 from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from threadkeep.memory_store.records import Candidate, Kind
 from threadkeep.memory_store.text.languages import language_of, numbers, same_root, words
 from threadkeep.memory_store.text.sentences import Span, is_question, phrases
-from threadkeep.nodes.facts.lines import Context, Line, lines_of
+from threadkeep.nodes.facts.cautious.lines import Context, Line, lines_of
 
 # Confidence says how a fact was arrived at. A model's own estimate would say little.
 VERBATIM = 0.95
