@@ -47,7 +47,7 @@ class Scrubber:
         self._owners: dict[str, set[str | None]] = {name: {None} for name in folder.catalogue if self._is_marked(name)}
         self._being_cleared: set[str | None] = set()
         self._thread_marks = threading.local()
-        self._last_use = (0, 0.0)  # by which thread, and when
+        self._last_uses = [(0, 0.0), (0, 0.0)]  # the last two threads to use the store, and when each did
 
     def mark(self, name: str, owner: str | None) -> None:
         """Call with the folder's lock held, before deleting."""
@@ -65,7 +65,9 @@ class Scrubber:
         return self._copy is not None and self._copy.collection == name
 
     def note_use(self) -> None:
-        self._last_use = (threading.get_ident(), time.monotonic())
+        earlier, latest = self._last_uses
+        thread = threading.get_ident()
+        self._last_uses = [earlier if latest[0] == thread else latest, (thread, time.monotonic())]
 
     def write(self, name: str, operation: edge.UpdateOperation) -> None:
         """Apply a write to the collection's shard, and to the copy if one is being made. Needs the folder's lock."""
@@ -92,9 +94,11 @@ class Scrubber:
         """A short piece of long work. While the store is busy, the other threads then get at least as much time."""
         started = time.monotonic()
         yield
-        ended, (thread, used_at) = time.monotonic(), self._last_use
-        is_busy = thread != threading.get_ident() and ended - used_at < BUSY_SECONDS
-        time.sleep(max(SHORTEST_REST_SECONDS, ended - started if is_busy else 0))
+        time.sleep(max(SHORTEST_REST_SECONDS, time.monotonic() - started if self._is_busy() else 0))
+
+    def _is_busy(self) -> bool:
+        recently = time.monotonic() - BUSY_SECONDS
+        return any(thread != threading.get_ident() and at > recently for thread, at in self._last_uses)
 
     def _replace_shard(self, name: str) -> None:
         folder, old = self._folder, self._folder.shards[name]
@@ -103,6 +107,7 @@ class Scrubber:
             new = folder.new_shard(folder.params[name])
         try:
             for field, schema in indexes.items():
+                folder.disk.require_room()
                 with self.step():
                     new.create_index(field, schema)
             with folder.lock:
@@ -135,18 +140,29 @@ class Scrubber:
                 new.update(edge.UpdateOperation.upsert_points(points))
             unflushed += len(points)
             if offset is None or unflushed >= POINTS_PER_FLUSH:
-                sync_files(new.path)
-                with self.step(), self._folder.lock:
-                    new.flush()
-                for shard in (old, new):
-                    with self.step(), self._folder.lock:
-                        release_pages(shard.path)
+                self._flush_copy(old, new)
                 unflushed = 0
             if offset is None:
                 return
 
+    def _flush_copy(self, old: Shard, new: Shard) -> None:
+        if new.engine.info().points_count >= POINTS_PER_FLUSH:
+            sync_files(new.path)  # leaves the flush, which holds everyone up, less to do
+        with self.step(), self._folder.lock:
+            new.flush()
+        for shard in (old, new):
+            with self.step(), self._folder.lock:
+                release_pages(shard.path)
+
     def _discard(self, shard: Shard) -> None:
-        """Closing flushes and frees every index in one call, so the indexes are dropped first, one at a time."""
+        if shard.engine.info().points_count > POINTS_PER_FLUSH:
+            self._drop_indexes(shard)
+        with self.step():
+            shard.abandon()
+        shutil.rmtree(shard.path)
+
+    def _drop_indexes(self, shard: Shard) -> None:
+        """One at a time, as closing the shard would flush and free them all in one long call."""
         try:
             sync_files(shard.path)
             for field in shard.engine.info().payload_schema:
@@ -155,9 +171,6 @@ class Scrubber:
                     shard.update(edge.UpdateOperation.delete_field_index(field))
         except Exception:  # it only makes closing slower
             log.debug("could not drop the indexes of %s", shard.path, exc_info=True)
-        with self.step():
-            shard.abandon()
-        shutil.rmtree(shard.path)
 
     def _is_marked(self, name: str) -> bool:
         return bool(self._folder.catalogue[name].get("tainted"))

@@ -96,14 +96,14 @@ class Shard:
         """Close a shard that will be opened again."""
         try:
             with plain_errors(self.path):
-                self.flush()
-                take_inventory(self.path, points_at_close=self.engine.info().points_count)
+                points = self.engine.info().points_count
+                self.abandon()
+                take_inventory(self.path, points_at_close=points)
         except StoreError as error:  # the log still has every write
-            log.warning("could not flush on closing: %s", error)
-        finally:
-            self.abandon()
+            log.warning("could not close cleanly: %s", error)
 
     def abandon(self) -> None:
+        """Close, which also flushes, without taking an inventory."""
         self.engine.close()
         _open_shards.discard(self)
 
