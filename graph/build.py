@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from threadkeep.graph.compiled import MemoryGraph
@@ -19,6 +20,7 @@ from threadkeep.graph.savers import with_async
 from threadkeep.graph.state import Input, MemoryState, Output
 from threadkeep.graph.steps import Node, Steps
 from threadkeep.graph.threads import clear_on_erase
+from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.memory import Memory
 from threadkeep.nodes.assemble_prompt import DEFAULT_INSTRUCTIONS
 from threadkeep.nodes.model.structured import ResponseFormat
@@ -31,6 +33,7 @@ def build_graph(
     memory: Memory,
     *,
     checkpointer: Checkpointer = None,
+    store: BaseStore | None = None,
     system_prompt: str = DEFAULT_INSTRUCTIONS,
     tools: Sequence[BaseTool | Callable[..., Any]] | None = None,
     allowed_tools: AllowTools | None = None,
@@ -38,7 +41,12 @@ def build_graph(
     response_format: type | Mapping[str, Any] | None = None,
     **options: Unpack[MemoryOptions],
 ) -> CompiledStateGraph[Any, Any, Any, Any]:
-    """An agent that remembers its users. Run it with a thread id in the config and a user id in the context."""
+    """An agent that remembers its users. Run it with a thread id in the config and a user id in the context.
+
+    `store` is handed to the tools, as in any LangGraph graph. `memory.as_store()` is one.
+    """
+    if store is not None and not isinstance(store, BaseStore):
+        raise InvalidInputError(f"store must be a BaseStore such as memory.as_store(), not a {type(store).__name__}.")
     setup = set_up(
         llm,
         memory,
@@ -69,7 +77,7 @@ def build_graph(
     if isinstance(checkpointer, BaseCheckpointSaver):
         checkpointer = with_async(checkpointer)
         clear_on_erase(memory, checkpointer)
-    return MemoryGraph.around(graph.compile(checkpointer, name="threadkeep"), setup)
+    return MemoryGraph.around(graph.compile(checkpointer, store=store, name="threadkeep"), setup)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
-"""The text files under a folder, as git sees it, and their chunks."""
+"""The files under a folder, as git sees it, their text and their chunks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from threadkeep.memory_store.documents import pdf
+from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.transfer.files import read_text
+
 MAX_DOCUMENT_BYTES = 1_000_000
 CHUNK_CHARS = 800
+PAGE_BREAK = "\f"
 
 _LANGUAGES = {
     ".md": "markdown", ".markdown": "markdown", ".rst": "rst", ".tex": "latex", ".html": "html", ".py": "python",
@@ -23,6 +28,13 @@ class Chunk:
     text: str
     start_line: int
     end_line: int
+    page: int | None = None
+    """In a PDF, counted from 1. Its lines are then those of the page."""
+
+    @property
+    def place(self) -> dict[str, int]:
+        """What to cite it by."""
+        return {"page": self.page} if self.page else {"start_line": self.start_line, "end_line": self.end_line}
 
 
 def files_under(root: Path) -> list[Path]:
@@ -34,7 +46,37 @@ def files_under(root: Path) -> list[Path]:
     return list(_walk(root, [rule for folder in above for rule in _rules_in(folder)]))
 
 
+def text_of(file: Path) -> str:
+    """A PDF's pages are joined by `PAGE_BREAK`. Raises with the cause, as a phrase, if the file cannot be indexed."""
+    try:
+        if file.suffix.lower() == ".pdf":
+            return PAGE_BREAK.join(page.replace(PAGE_BREAK, "\n") for page in pdf.pages_of(file))
+        return _plain_text_of(file)
+    except OSError as error:
+        raise InvalidInputError(f"unreadable: {error.strerror}") from error
+
+
 def chunks_of(text: str, suffix: str) -> list[Chunk]:
+    """No chunk of a PDF spans two pages."""
+    if suffix.lower() != ".pdf":
+        return _split(text, suffix)
+    pages = enumerate(text.split(PAGE_BREAK), 1)
+    return [replace(chunk, page=number) for number, page in pages for chunk in _split(page, suffix)]
+
+
+def _plain_text_of(file: Path) -> str:
+    if file.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise InvalidInputError(f"over {MAX_DOCUMENT_BYTES // 1_000_000} MB")
+    try:
+        text = read_text(file)
+    except InvalidInputError as error:
+        raise InvalidInputError("binary or unreadable") from error
+    if "\0" in text:
+        raise InvalidInputError("binary")
+    return text
+
+
+def _split(text: str, suffix: str) -> list[Chunk]:
     from langchain_text_splitters import Language, RecursiveCharacterTextSplitter
 
     language = _LANGUAGES.get(suffix.lower())
@@ -46,8 +88,9 @@ def chunks_of(text: str, suffix: str) -> list[Chunk]:
     for piece in splitter.split_text(text):
         start = text.index(piece, end)
         line += text.count("\n", end, start)
-        chunks.append(Chunk(piece, line, line := line + piece.count("\n")))
-        end = start + len(piece)
+        last_line = line + piece.count("\n")
+        chunks.append(Chunk(piece, line, last_line))
+        end, line = start + len(piece), last_line
     return chunks
 
 

@@ -1,0 +1,105 @@
+"""Whose an item of the LangGraph store is. An item has one owner or none; the first of these that applies decides.
+
+1. The user in whose run it was written, if their id is a label of its namespace.
+2. The label after `user` or `users`.
+3. The first label that is a user's id. The words in `FOLDER_NAMES` do not count.
+4. The user in whose run it was made, until someone else writes it, and unless it has the label `shared`.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from urllib.parse import unquote
+
+from langgraph.config import get_config
+from langgraph.runtime import get_runtime
+from langgraph_sdk.auth.types import StudioUser
+
+from threadkeep.memory_store.checks import checked_id
+from threadkeep.memory_store.qdrant.payloads import derived_id
+
+SHARED = "shared"
+BEFORE_A_USER = ("user", "users")
+FOLDER_NAMES = frozenset(
+    {SHARED, *BEFORE_A_USER, "memories", "memory", "files", "filesystem", "profile", "profiles", "preferences", "notes"}
+)
+"""Someone who signs up as "memories" must not become the owner of everyone's."""
+
+_NEEDS_ESCAPE = re.compile(r"[^A-Za-z0-9_@+:-]")  # what both LangGraph and deepagents take in a label, less "~"
+
+
+@dataclass(frozen=True)
+class Writer:
+    """What runs have shown of an item's owner. Users are kept as hashes, since the item may outlive them."""
+
+    named: str | None = None
+    """The user of rule 1."""
+    only: str | None = None
+    """The user of rule 4."""
+
+
+def label_of(user_id: str) -> str:
+    """`ann@x.org` becomes `ann@x~2Eorg`. No two ids have the same label."""
+    return _NEEDS_ESCAPE.sub(lambda found: "".join(f"~{byte:02X}" for byte in found[0].encode()), user_id)
+
+
+def user_named_by(label: str) -> str:
+    unescaped = unquote(label.replace("~", "%"))
+    return unescaped if label_of(unescaped) == label else label
+
+
+def hashed(user_id: str) -> str:
+    return derived_id("owner", user_id)
+
+
+def user_of_this_run() -> str | None:
+    """As for the graph: the signed-in user, or else the context's `user_id`. None outside a run."""
+    try:
+        signed_in = get_config().get("configurable", {}).get("langgraph_auth_user")
+    except RuntimeError:
+        return None
+    user_id = None if isinstance(signed_in, StudioUser) else _field(signed_in, "identity")
+    if not user_id:
+        user_id = _field(_context_of_this_run(), "user_id")
+    return None if user_id in (None, "") else checked_id(user_id, "user id")
+
+
+def writer_after(old: Writer | None, namespace: Sequence[str], user_id: str | None) -> Writer:
+    """What is known once this user, or the app outside any run, has written the item. `old` is None for a new one."""
+    user = hashed(user_id) if user_id else None
+    if old and old.named:
+        return old
+    if user_id in map(user_named_by, namespace):
+        return Writer(named=user)
+    is_only_writer = old is None or old.only == user
+    return Writer(only=user) if is_only_writer and SHARED not in namespace else Writer()
+
+
+def possible_owners(namespace: Sequence[str], writer: Writer) -> list[str]:
+    """Hashes of everyone whom `owner` might name, to find a user's items by."""
+    return [user for user in (*map(hashed, map(user_named_by, namespace)), writer.only) if user]
+
+
+def owner(namespace: Sequence[str], writer: Writer, is_user: Callable[[str], bool]) -> str | None:
+    """The hash of the item's owner."""
+    if writer.named:
+        return writer.named
+    for label, following in pairwise(namespace):
+        if label in BEFORE_A_USER and following not in FOLDER_NAMES:
+            return hashed(user_named_by(following))
+    for label in namespace:
+        if label not in FOLDER_NAMES and is_user(user_named_by(label)):
+            return hashed(user_named_by(label))
+    return writer.only
+
+
+def _context_of_this_run() -> object:
+    try:
+        return getattr(get_runtime(), "context", None)
+    except KeyError:  # a LangChain runnable that is not part of a graph
+        return None
+
+
+def _field(holder: object, name: str) -> object:
+    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
