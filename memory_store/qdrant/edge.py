@@ -58,8 +58,9 @@ class EdgeClient(EdgeStore):
     def create_payload_index(self, collection_name: str, field_name: str, field_schema: Any, **options: Any) -> None:
         types.refuse_unknown(options)
         schema = to_jsonable_python(field_schema, exclude_none=True)
-        with self._between_scrubs():
-            self._write(collection_name, edge.UpdateOperation.create_field_index(field_name, types.to_index(schema)))
+        with self._between_scrubs(), self._using(collection_name) as shard:
+            self._folder.disk.require_room()
+            shard.create_index(field_name, schema)
             known = self._folder.catalogue[collection_name]["indexes"]
             self._folder.amend(collection_name, indexes=known | {field_name: schema})
 

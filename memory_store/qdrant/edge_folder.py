@@ -38,7 +38,8 @@ class EdgeFolder:
         self.params: dict[str, models.CollectionParams] = {}
         self._file_lock = self._take_file_lock()
         try:
-            self._load()
+            with self.disk.lending_reserve():
+                self._load()
         except BaseException as error:
             for shard in self.shards.values():
                 shard.abandon()
@@ -80,9 +81,9 @@ class EdgeFolder:
 
     def close(self) -> None:
         try:
-            self.disk.adjust_reserve()
-            while self.shards:
-                self.shards.popitem()[1].close()
+            with self.disk.lending_reserve():
+                while self.shards:
+                    self.shards.popitem()[1].close()
         except FileNotFoundError:  # the folder was removed while it was open
             while self.shards:
                 self.shards.popitem()[1].abandon()
@@ -114,7 +115,7 @@ class EdgeFolder:
         return lock
 
     def _load(self) -> None:
-        self.disk.adjust_reserve()
+        self.disk.require_room_to_open()
         file = self._root / "catalogue.json"
         if not file.exists():
             if any(self._root.glob("shard-*")):

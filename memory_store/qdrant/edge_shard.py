@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from qdrant_client import models
 
 from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.qdrant.edge_damage import check_files, take_inventory
+from threadkeep.memory_store.qdrant.edge_disk import MARGIN, DiskFullError, claim_index_pages
 from threadkeep.memory_store.qdrant.edge_log import cut_deep_values
 from threadkeep.memory_store.qdrant.edge_types import to_config, to_index
 
@@ -37,6 +39,8 @@ class Shard:
     @classmethod
     def load(cls, path: Path) -> Self:
         expected = check_files(path)
+        if not claim_index_pages(path):
+            raise DiskFullError(f"{path} cannot be opened, as its disk is full. Free some space.")
         try:
             engine = edge.EdgeShard.load(str(path))
         except Exception as error:
@@ -57,6 +61,8 @@ class Shard:
 
     def create_index(self, field: str, schema: str | Mapping[str, Any]) -> None:
         self.update(edge.UpdateOperation.create_field_index(field, to_index(schema)))
+        if shutil.disk_usage(self.path).free > 2 * MARGIN:
+            claim_index_pages(self.path)  # while there is room, so that the shard opens on a full disk
 
     def readable_page(self, offset: Any, limit: int) -> tuple[list[edge.Record], Any]:
         """Like a scroll, but it leaves out a point whose payload is nested too deeply for Edge to read."""

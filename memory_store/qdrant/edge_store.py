@@ -99,9 +99,9 @@ class EdgeStore:
             with self._locked():
                 # The synced log is enough for a shard that is about to be replaced.
                 if self._folder.shards.get(name) is shard and not self._scrubber.is_copying(name):
-                    self._folder.disk.adjust_reserve()
-                    shard.flush()
-                    take_inventory(shard.path)
+                    with self._folder.disk.lending_reserve():
+                        shard.flush()
+                        take_inventory(shard.path)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
