@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -13,6 +13,7 @@ from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.model.deadline import Deadline
 from threadkeep.nodes.tool_calls.plan import Call
+from threadkeep.nodes.tool_calls.progress import Step
 
 _YES = ("approve", "approved", "accept", "yes", "y")
 _INTERRUPT_ID = re.compile("[0-9a-f]{32}")
@@ -25,20 +26,24 @@ class Ruling:
     reason: str = ""
 
 
-def seek_approval(calls: Sequence[tuple[Call, CallLog]], now: datetime, limits: Limits) -> dict[str, Ruling]:
+def seek_approval(
+    calls: Sequence[tuple[Call, CallLog]], now: datetime, limits: Limits, plan: Sequence[Step] = ()
+) -> dict[str, Ruling]:
     """Raises LangGraph's interrupt the first time. On the resume, returns a ruling for each call's id."""
     if not calls:
         return {}
     wait = timedelta(seconds=limits.approval_timeout)
     was_asked = calls[0][1].find("asked")  # if an answer comes without that, the user has been erased since
     asked = [log.record("asked", run_clock=now.isoformat()) for _, log in calls][0]  # noqa: RUF015 - logs them all
-    request = {
+    request: dict[str, Any] = {
         "id": calls[0][1].key,
         "action_requests": [_request(call, log, limits) for call, log in calls],
         "review_configs": [{"action_name": call.name, "allowed_decisions": ["approve", "reject"]} for call, _ in calls],
         "expires_at": (asked.at + wait).isoformat(),
     }
-    while _is_for_another(answer := interrupt(request), request):
+    if plan:
+        request["plan"] = [asdict(step) for step in plan]
+    while is_for_another(answer := interrupt(request), request):
         pass  # inside a host's graph nothing has refused it, so ask again
     # Either clock can expire it: a run's own may be set for a replay, but cannot turn time back.
     is_late = datetime.now(UTC) > asked.at + wait or now > datetime.fromisoformat(asked.data["run_clock"]) + wait
@@ -55,14 +60,14 @@ def check_answer(answer: Any, waiting: Sequence[Interrupt]) -> None:
         return
     if answer and all(_INTERRUPT_ID.fullmatch(str(key)) for key in answer):
         by_id = {pause.id: pause.value for pause in approvals}
-        is_stale = any(key not in by_id or _is_for_another(one, by_id[key]) for key, one in answer.items())
+        is_stale = any(key not in by_id or is_for_another(one, by_id[key]) for key, one in answer.items())
     else:
-        is_stale = all(_is_for_another(answer, pause.value) for pause in approvals)
+        is_stale = all(is_for_another(answer, pause.value) for pause in approvals)
     if is_stale:
         raise InvalidInputError("That approval was already answered. Another one is waiting: look at it first.")
 
 
-def _is_for_another(answer: Any, request: Mapping[str, Any]) -> bool:
+def is_for_another(answer: Any, request: Mapping[str, Any]) -> bool:
     """An answer may name its request by the request's `id`, or by the `idempotency_key` of a call."""
     if not isinstance(answer, Mapping):
         return False

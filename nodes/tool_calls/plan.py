@@ -27,6 +27,8 @@ class Call:
     policy: Policy
     refusal: str | None = None
     is_repeat: bool = False
+    is_cut_off: bool = False
+    """It is refused because its tool keeps failing."""
 
     @property
     def may_run(self) -> bool:
@@ -37,7 +39,7 @@ def wants_tools(message: AnyMessage) -> bool:
     return isinstance(message, AIMessage) and bool(message.tool_calls or message.invalid_tool_calls)
 
 
-def plan(turn: Sequence[AnyMessage], allowed: Mapping[str, BaseTool]) -> list[Call]:
+def screen_calls(turn: Sequence[AnyMessage], allowed: Mapping[str, BaseTool]) -> list[Call]:
     """The calls of the last of the turn's messages. The earlier ones say what has been tried."""
     tried: set[str] = set()
     calls: list[Call] = []
@@ -45,8 +47,9 @@ def plan(turn: Sequence[AnyMessage], allowed: Mapping[str, BaseTool]) -> list[Ca
         outcomes = {r.tool_call_id: mark_of(r).get("outcome") for r in results if isinstance(r, ToolMessage)}
         calls = []
         for call in _checked(asking, allowed):
-            calls.append(call := replace(call, is_repeat=signature(call.name, call.args) in tried))
-            if call.may_run:
+            is_repeat = signature(call.name, call.args) in tried and not call.policy.may_repeat
+            calls.append(call := replace(call, is_repeat=is_repeat))
+            if call.may_run and outcomes.get(call.id) != "refused":
                 if call.policy.risk != "read" and outcomes.get(call.id, "done") in RAN:
                     tried.clear()
                 tried.add(signature(call.name, call.args))

@@ -1,8 +1,8 @@
 """What the app declares about a tool, and what follows for a call before it runs."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from jsonschema.exceptions import best_match
@@ -28,6 +28,18 @@ class Policy:
     check: Callable[[Args], str] | None = None
     timeout: float | None = None
 
+    # Only Threadkeep's own tools set these.
+    role: Literal["plan", "read_note"] | None = None
+    """What a round of calls has to recognise the tool as, whatever other tools are named."""
+    may_repeat: bool = False
+    """The same call may be made twice in a turn, since its first result may have been cut from the prompt."""
+    briefing: Callable[[Any], Sequence[str]] | None = None
+    """Given the `Run` after recall, returns lines for the turn's prompt."""
+
+    @property
+    def is_plain_read(self) -> bool:
+        return self.risk == "read" and not self.approval
+
 
 def guard_tool(
     tool: BaseTool | Callable[..., Any],
@@ -44,8 +56,14 @@ def guard_tool(
     """
     if risk not in get_args(Risk):
         raise InvalidInputError(f"{risk!r} is not a risk class; use one of {', '.join(get_args(Risk))}.")
+    approval = risk != "read" if approval is None else approval
+    return with_policy(tool, risk=risk, approval=approval, preview=preview, check=check, timeout=timeout)
+
+
+def with_policy(tool: BaseTool | Callable[..., Any], **changes: Any) -> BaseTool:
+    """A copy of the tool, with these fields of its `Policy` changed."""
     tool = to_tool(tool)
-    policy = Policy(risk, risk != "read" if approval is None else approval, preview, check, timeout)
+    policy = replace(policy_of(tool), **changes)
     return tool.model_copy(update={"metadata": {**(tool.metadata or {}), _POLICY: policy}})
 
 
@@ -57,6 +75,14 @@ def policy_of(tool: BaseTool) -> Policy:
     """Only `guard_tool` can lower the guard. An MCP server's hints about itself also arrive as metadata."""
     policy = (tool.metadata or {}).get(_POLICY)
     return policy if isinstance(policy, Policy) else Policy()
+
+
+def has_role(tools: Iterable[BaseTool], role: str) -> bool:
+    return any(policy_of(tool).role == role for tool in tools)
+
+
+def briefings(tools: Iterable[BaseTool], run: Any) -> list[str]:
+    return [line for tool in tools if (briefing := policy_of(tool).briefing) for line in briefing(run)]
 
 
 def checked_args(tool: BaseTool, args: Args) -> Args:

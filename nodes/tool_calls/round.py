@@ -4,7 +4,8 @@ import asyncio
 import json
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -20,7 +21,7 @@ from langgraph.types import Command
 
 from threadkeep.memory_store.audit import CallLog
 from threadkeep.memory_store.checks import clean
-from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.errors import InvalidInputError, ThreadkeepError
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.records import Message
@@ -28,13 +29,19 @@ from threadkeep.memory_store.short_term import this_turn
 from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.marks import MARK
+from threadkeep.nodes.model.clients import window_of
 from threadkeep.nodes.model.deadline import CALLERS_LOOP, Deadline, StoppedError
 from threadkeep.nodes.prompt.tokens import CountTokens
+from threadkeep.nodes.tool_calls import progress
 from threadkeep.nodes.tool_calls.approval import Ruling, seek_approval
-from threadkeep.nodes.tool_calls.plan import Call, plan
-from threadkeep.nodes.tool_calls.policy import to_tool
+from threadkeep.nodes.tool_calls.notebook import Notebook
+from threadkeep.nodes.tool_calls.plan import Call, screen_calls
+from threadkeep.nodes.tool_calls.policy import has_role, to_tool
 
 OUT_OF_ROUNDS = "No more tool calls are possible in this turn. Answer with what you have, and say what is left undone."
+LONG_WORK_ROUNDS = 30
+LONG_WORK_TOKENS = 32_000
+"""The prompt's budget for long work, with a model whose window is unknown."""
 _PER_SCHEMA = 10
 _LAST_WORDS_CHARS = 300
 
@@ -47,6 +54,13 @@ def by_name(tools: Sequence[BaseTool | Callable[..., Any]]) -> dict[str, BaseToo
     if len(named) < len(tools):
         raise InvalidInputError("Two of the tools have the same name.")
     return named
+
+
+def default_limits(tools: Iterable[BaseTool], llm: object) -> Limits:
+    """An agent that makes plans needs more rounds than one that chats, and room for what it reads."""
+    if not has_role(tools, "plan"):
+        return Limits()
+    return Limits(tool_rounds=LONG_WORK_ROUNDS, max_prompt_tokens=None if window_of(llm) else LONG_WORK_TOKENS)
 
 
 def count_schemas(tools: Collection[Any], count: CountTokens) -> int:
@@ -73,34 +87,45 @@ class ToolRound:
 
     def run(self, thread: Sequence[AnyMessage]) -> list[ToolMessage]:
         """Approval comes before any call, because LangGraph runs this whole step again when the answer arrives."""
-        calls = [(call, self._log(call, thread[-1])) for call in plan(this_turn(thread), self.allowed)]
+        turn = this_turn(thread)
+        screened = screen_calls(turn, self.allowed)
+        if has_role(self.allowed.values(), "plan"):
+            screened = progress.hold_to_plan(screened, turn)
+        calls = [(call, self._log(call, thread[-1])) for call in screened]
         risky = [(call, log) for call, log in calls if call.may_run and call.policy.approval]
-        rulings = seek_approval(risky, self.now, self.limits)
-        results = []
+        rulings = seek_approval(risky, self.now, self.limits, progress.plan_in(turn))
+        results: list[ToolMessage] = []
         for call, log in calls:
-            started = time.perf_counter()
-            event, text = self._settle(call, log, rulings.get(call.id), thread)
-            if len(text) > (cap := self.limits.max_tool_output_chars):
-                text = f"{text[:cap]}… [cut: {len(text):,} characters in all]"
+            started, plan = time.perf_counter(), progress.plan_in([*turn, *results])
+            event, text = self._settle(progress.unless_ended(call, plan), log, rulings.get(call.id), thread)
+            place, comment = progress.place_in(plan, call, event)
+            mark = {"outcome": event, "ms": round(1000 * (time.perf_counter() - started), 1), **place}
             results.append(
                 ToolMessage(
-                    clean(text),
+                    clean(self._fitted(text, log) + comment),
                     name=call.name,
                     tool_call_id=call.id,
                     status="success" if event == "done" else "error",
-                    response_metadata={
-                        MARK: {"outcome": event, "ms": round(1000 * (time.perf_counter() - started), 1)}
-                    },
+                    response_metadata={MARK: mark},
                 )
             )
         return results
 
+    def _fitted(self, text: str, log: CallLog) -> str:
+        """A result that is too long goes to a note, if the model can read notes. Otherwise it is cut."""
+        if len(text) <= (cap := self.limits.max_tool_output_chars):
+            return text
+        if has_role(self.allowed.values(), "read_note") and not self.incognito:
+            with suppress(ThreadkeepError):
+                return Notebook(self.records, self.thread_id, self.message).put_aside(text, log.key, cap)
+        return f"{text[:cap]}… [cut: {len(text):,} characters in all]"
+
     def _settle(self, call: Call, log: CallLog, ruling: Ruling | None, thread: Sequence[AnyMessage]) -> Outcome:
         if call.refusal:
-            return self._noted(call, log, "refused", f"Not run: {call.refusal}")
+            return self._noted(call, log, "cut_off" if call.is_cut_off else "refused", f"Not run: {call.refusal}")
         if call.is_repeat:
             return self._noted(call, log, "repeated", "Not run: this turn already made the same call. Use its result.")
-        if call.policy.risk == "read" and not call.policy.approval:
+        if call.policy.is_plain_read:
             event, text = self._execute(call, log, thread)
             self._noted(call, log, event, "" if event == "done" else text)
             return event, text
@@ -155,7 +180,7 @@ class ToolRound:
             return f"The check afterwards failed: {error}\n"
 
     def _noted(self, call: Call, log: CallLog, event: str, text: str) -> Outcome:
-        if not self.incognito or (call.may_run and (call.policy.risk != "read" or call.policy.approval)):
+        if not self.incognito or (call.may_run and not call.policy.is_plain_read):
             log.record(event, text)
         return event, text
 
