@@ -18,7 +18,8 @@ def doctor(user: User = None, store: Store = None) -> None:
     for name, value in settings.in_force().items():
         say(f"{name}={value}", "dim")
     healthy = True
-    for name, check in {"store": _store, "threads": _threads, "embedder": _embedder, "model": _model}.items():
+    checks = {"store": _store, "threads": _threads, "embedder": _embedder, "model": _model, "learning": _learning}
+    for name, check in checks.items():
         try:
             say(f"ok      {name}: {check(settings)}", "green")
         except Exception as error:  # noqa: BLE001 - one failure should not hide the next
@@ -63,3 +64,11 @@ def _model(settings: "Settings") -> str:
         if warning := window_warning(settings, llm):
             say(f"warning model: {warning}", "yellow")
     return f"{' and '.join(names)} answered"
+
+
+def _learning(settings: "Settings") -> str:
+    from threadkeep.graph.app.models import chat_model
+    from threadkeep.nodes.facts.choice import Chooser
+
+    with open_store(settings, create=True) as memory:
+        return str(Chooser(settings.learning, chat_model(settings, settings.memory_model), memory).settle())

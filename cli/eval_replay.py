@@ -42,7 +42,15 @@ def replay(
     outcomes = []
     with progress_bar("Replaying") as progress:
         progress(0, len(cases))
-        for outcome in outcomes_of(cases, llm, embeddings=embeddings, timeout=timeout, jobs=jobs):
+        for outcome in outcomes_of(
+            cases,
+            llm,
+            embeddings=embeddings,
+            timeout=timeout,
+            learning=settings.learning,
+            remember=settings.remember,
+            jobs=jobs,
+        ):
             outcomes.append(outcome)
             progress(len(outcomes), len(cases))
     totals = summary(outcomes)

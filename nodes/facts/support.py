@@ -1,16 +1,16 @@
 """Whether what a model wrote has support in what was said. It works on letters and digits, in any language. Pure."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
 from datetime import date
 
-from threadkeep.memory_store.text.date_phrases import date_phrases
+from threadkeep.memory_store.text.date_phrases import TABLES, date_phrases, entries
 from threadkeep.memory_store.text.keywords import fold
 from threadkeep.memory_store.text.languages import WORD, language_of, numbers, placed_words, words
 from threadkeep.memory_store.text.sentences import Span
 
 _ISO_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
-_YEARS = range(1900, 2200)
+_YEAR_WORDS = frozenset(word for table in TABLES.values() for word in entries(table["year"]))
 _LEAST_SHARED_LETTERS = 3
 _LONGEST_ENDING = 2
 
@@ -25,19 +25,27 @@ def find_words(quote: str, text: str) -> Span | None:
     return None
 
 
-def unsaid_name_or_number(fact: str, sources: str, *, about: str = "", days: Sequence[date] = ()) -> str | None:
-    """The first name or number of the fact that is neither in the sources nor part of a date."""
+def unsaid_name_or_number(fact: str, sources: str, *, about: str = "", dates: Collection[int] = ()) -> str | None:
+    """The first name or number of the fact that is neither in the sources nor part of a date.
+
+    `dates` has the numbers of the days, months and years that can be worked out from the sources.
+    """
     undated = _ISO_DATE.sub(" ", fact)
-    allowed = numbers(sources) | {str(part) for day in days for part in (day.day, day.month, day.year)}
-    allowed |= set(re.findall(r"\d+", sources))
-    for number in sorted(numbers(undated) - allowed):
-        if not (len(number) == 4 and int(number) in _YEARS and days[1:]):
-            return number
+    allowed = numbers(sources) | set(re.findall(r"\d+", sources)) | set(map(str, dates))
+    if unsaid := sorted(numbers(undated) - allowed):
+        return unsaid[0]
     # Where every noun has a capital, a capital does not mark a name.
     after_the_first = [] if language_of(fact).capitalises_nouns else WORD.findall(undated)[1:]
     names = [word for word in [*after_the_first, *WORD.findall(about)[:1]] if word[0].isupper() and len(word) > 2]
     said = _folded_words(sources)
     return next((name for name in names if not _has_form_of(name, said) and not _is_no_name(name, fact)), None)
+
+
+def date_numbers(quote: str, said_on: date, days: Iterable[date | None]) -> set[int]:
+    """The parts of these days, and the years that the quote may mean: any, if it may count years, else those nearby."""
+    counts_years = numbers(quote) or not language_of(quote).classes or not _YEAR_WORDS.isdisjoint(_folded_words(quote))
+    years = range(said_on.year - 120, said_on.year + 50) if counts_years else range(said_on.year - 1, said_on.year + 2)
+    return {*years, *(part for day in (said_on, *days) if day for part in (day.day, day.month, day.year))}
 
 
 def share_said(fact: str, conversation: str) -> float:

@@ -10,6 +10,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field
 
 from threadkeep.nodes.facts.cautious import comparing, forget_target, labelling
+from threadkeep.nodes.facts.full import probe
 from threadkeep.nodes.facts.full import prompt as reading
 
 LABELS = {kind: label for label, kind in labelling.KINDS.items()}
@@ -49,7 +50,7 @@ def knowing(
 
 
 def is_memory_call(messages) -> bool:
-    return messages[0].text in PROMPTS or messages[0].text.startswith(reading.INSTRUCTIONS)
+    return messages[0].text in (*PROMPTS, probe.QUIZ) or messages[0].text.startswith(reading.INSTRUCTIONS)
 
 
 class Oracle(BaseChatModel):

@@ -9,9 +9,10 @@ from threadkeep.memory_store.embedding.similarity import similarities
 from threadkeep.memory_store.fact_changes import new_id
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.removal.forgetting import forget
-from threadkeep.memory_store.text.languages import ANY_LANGUAGE, language_of
+from threadkeep.memory_store.text.languages import language_of
 from threadkeep.memory_store.text.sentences import Span, sentences
 from threadkeep.memory_store.user_records import UserRecords
+from threadkeep.nodes.facts.cautious.forget_target import asks_to_forget
 from threadkeep.nodes.facts.full.pasted import is_pasted, may_be_pasted
 from threadkeep.nodes.facts.full.prompt import Forgetting
 from threadkeep.nodes.facts.full.rules import own_words
@@ -57,8 +58,9 @@ NAMES_A_PINNED_FACT = 0.25
 def may_ask_to_forget(text: str, embeddings: Embeddings) -> bool:
     """Generous, since all that a wrong yes costs is that the turn's one call comes before the reply."""
     ends = text if len(text) <= 2 * GATE_CHARS else f"{text[:GATE_CHARS]}\n{text[-GATE_CHARS:]}"
-    deletes_their_own = ANY_LANGUAGE.has(ends, "delete") and language_of(ends).has(ends, "self", "my", "telling")
-    if deletes_their_own or ANY_LANGUAGE.has(ends, "forget"):
+    language = language_of(ends)
+    deletes_their_own = language.has(ends, "delete") and language.has(ends, "self", "my", "telling")
+    if deletes_their_own or language.has(ends, "forget") or asks_to_forget(text):
         return True
     parts = [sentence.text for sentence in sentences(ends)]
     return any(_sounds_like_a_request(part, embeddings) for part in dict.fromkeys(parts[:1] + parts[-1:]))

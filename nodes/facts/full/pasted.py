@@ -43,4 +43,5 @@ def _hands_over(lead_in: str) -> bool:
     """Whether the words before a colon end by pointing at a text to work on: "could you shorten this note:"."""
     language, said = language_of(lead_in), words(lead_in)
     pointers = [place.start for place in language.find(said, "things") if place.start >= max(1, len(said) - 3)]
-    return bool(pointers) and not language.has(lead_in, "remind", "telling", "self", "my", "always")
+    is_their_own = language.begins(lead_in, "remind") or language.has(lead_in, "telling", "self", "my", "always")
+    return bool(pointers) and not is_their_own

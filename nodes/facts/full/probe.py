@@ -1,13 +1,18 @@
-"""One short, hard reading that tells whether a model can be trusted with the full way."""
+"""Tell whether a model can be trusted with the full way: by a short quiz and, if it passes, by one hard reading.
+
+A small model on a CPU needs minutes for a reading, but fails the quiz in seconds.
+"""
 
 from datetime import UTC, date, datetime
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import HumanMessage
 
 from threadkeep.memory_store.records import Fact, Message, Role
 from threadkeep.nodes.facts.full.prompt import Answer, ask_about
 from threadkeep.nodes.facts.full.view import View
 from threadkeep.nodes.facts.support import find_words
+from threadkeep.nodes.model.memory_call import ask_json, object_of
 
 VERSION = 1
 """Raise it when the probe changes, so that remembered results are not used."""
@@ -22,17 +27,44 @@ _TALK: tuple[tuple[Role, str], ...] = (
     ("assistant", "Will you practise at your desk?"),
     ("user", "No, I handed back the keys to that place for good."),
 )
+QUIZ = """\
+On Monday 2030-04-01 someone is told of three courses: welding, bookbinding and glazing. They reply: "Not the one \
+with sparks, nor the last. I've signed up for the other, from the day after tomorrow. My sister's husband Teo is \
+paying, so I'm practically a millionaire. Her twin Una would never."
+Answer with JSON: "course" (its name), "starts" (YYYY-MM-DD), "payer" (their relation to Una, in one term), and \
+"rich" (true if the speaker really is)."""
+_TEXT = {"type": "string"}
+_QUIZ_SCHEMA = object_of({"course": _TEXT, "starts": _TEXT, "payer": _TEXT, "rich": {"type": "boolean"}})
+QUIZ_TOKENS, READING_TOKENS = 60, 400
 
 
 def passes(llm: BaseChatModel) -> bool:
-    """Raises ModelError if the answer cannot be read."""
+    """Raises ModelError if an answer cannot be read."""
+    if not _passes_quiz(llm):
+        return False
+    try:
+        return _passes_reading(llm)
+    except Exception as error:
+        if "timeout" in type(error).__name__.lower():
+            return False  # it has just answered, so it is up, but too slow for this
+        raise
+
+
+def _passes_quiz(llm: BaseChatModel) -> bool:
+    answer = ask_json(llm, [HumanMessage(QUIZ)], name="probe", schema=_QUIZ_SCHEMA, max_tokens=QUIZ_TOKENS)
+    given = {name: str(value).lower() for name, value in answer.items()} if isinstance(answer, dict) else {}
+    expected = {"course": "bookbinding", "starts": "2030-04-03", "payer": "law", "rich": "false"}
+    return all(part in given.get(name, "") for name, part in expected.items())
+
+
+def _passes_reading(llm: BaseChatModel) -> bool:
     facts = [Fact(id=text, text=text, at=_MONDAY, last_said_at=_MONDAY) for text in _KNOWN]
     talk = [
         Message(key=str(n), id=str(n), text=text, role=role, thread_id="probe", position=n, at=_MONDAY)
         for n, (role, text) in enumerate(_TALK)
     ]
     view = View([message for message in talk if message.role == "user"], talk, facts)
-    return _is_right(ask_about(view, llm), view)
+    return _is_right(ask_about(view, llm, max_tokens=READING_TOKENS), view)
 
 
 def _is_right(answer: Answer, view: View) -> bool:

@@ -26,17 +26,18 @@ Answer with JSON: {"add":[],"confirm":[],"end":[],"forget":[]}. Every entry has 
 and "quote" (the exact clause or sentence of it that shows the change).
 
 add: a fact that is not yet known.
-- text: one short sentence on one thing, in the user's language, in the first person (or under the speaker's name, if \
-one is shown). It must be clear alone: replace pronouns and references by what they mean, give a person's name with \
-their relation if known, and write a day such as "tomorrow" as 2031-05-20. Copy names and numbers as written. Say what \
-holds now, not what it replaces.
+- text: one short sentence on one thing (split a list), in the user's language, in the first person (or under the \
+speaker's name, if one is shown). It must be clear alone: replace pronouns and references by what they mean, give a \
+person's name with their relation if known, and write a day such as "tomorrow" as 2031-05-20. Copy names and numbers \
+as written. Say what holds now, not what it replaces.
 - kind: profile, preference, instruction (how to reply), safety (allergies, conditions, medication), event or other.
 - about: the name of the person, pet or project that it concerns, as in the known facts; null for the user. Tell \
 namesakes apart: "Sam (cousin)".
 - date: the day on which it happened or is due, else null.
 - until: for a state that passes by itself, such as a minor illness or a stay, its last day, estimated if need be. \
 Else null, also for plans and tasks.
-- replaces: the ids of known facts that it corrects or makes untrue, even by implication. Facts that can both hold stay.
+- replaces: the ids of known facts that it corrects, says more fully, or makes untrue, even by implication. \
+Facts that can both hold stay.
 confirm: a known fact is said again. "fact": its id.
 end: a known fact stops holding and nothing takes its place, as when a task is done or an instruction withdrawn. \
 "fact": its id.
@@ -114,7 +115,7 @@ class Answer(BaseModel):
     forget: Annotated[list[Forgetting], _NoneIsEmpty] = []
 
 
-def ask_about(view: View, llm: BaseChatModel, remember: str = "") -> Answer:
+def ask_about(view: View, llm: BaseChatModel, remember: str = "", *, max_tokens: int | None = None) -> Answer:
     """Raises ModelError if the answer cannot be read, so that a failure is never taken for "nothing changes"."""
     # What is the same in every call comes first, where a provider can cache it.
     parts = [INSTRUCTIONS]
@@ -125,7 +126,7 @@ def ask_about(view: View, llm: BaseChatModel, remember: str = "") -> Answer:
     if view.for_forgetting:
         parts.append(FORGETTING)
     messages = [SystemMessage("\n\n".join(parts)), HumanMessage(view.text)]
-    room = LEAST_TOKENS + TOKENS_PER_MESSAGE * (len(view.new) - 1)
+    room = max_tokens or LEAST_TOKENS + TOKENS_PER_MESSAGE * (len(view.new) - 1)
     raw = ask_json(llm, messages, name="read_conversation", schema=_schema(view.for_forgetting), max_tokens=room)
     try:
         answer = Answer.model_validate(raw)

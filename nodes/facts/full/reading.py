@@ -21,7 +21,16 @@ from threadkeep.nodes.facts.full.view import BACKLOG_CHARS, View, view_of
 BACKLOG_MESSAGES = 20
 """How many of a user's waiting messages one call reads."""
 
-GREETINGS = ("Hello", "Hi there", "Good morning", "How are you?", "Thank you", "Thanks, that was useful", "Goodbye")
+GREETINGS = (
+    "Hello",
+    "Hi there",
+    "Good morning",
+    "How are you?",
+    "Thank you",
+    "Thanks a lot",
+    "Thanks, that was useful",
+    "Goodbye",
+)
 """With a multilingual embedder, these stand for their like in every language."""
 NEAR_A_GREETING = 0.9
 GREETING_CHARS = 60

@@ -14,7 +14,7 @@ from threadkeep.memory_store.text.sentences import Span
 from threadkeep.nodes.facts.full.pasted import is_pasted
 from threadkeep.nodes.facts.full.prompt import Addition, Answer, Entry
 from threadkeep.nodes.facts.full.view import NEW_CHARS, View
-from threadkeep.nodes.facts.support import find_words, share_said, unsaid_name_or_number
+from threadkeep.nodes.facts.support import date_numbers, find_words, share_said, unsaid_name_or_number
 
 CONFIDENCE = 0.9
 LEAST_SHARE_SAID = 0.5
@@ -88,8 +88,8 @@ def _candidate(addition: Addition, message: Message, quote: Span, view: View, em
         raise _RefusedError("it is about a secret, or about something forgotten")
     said = list(_said_up_to(message, view))
     sources = "\n".join([*said, *(f"{fact.text} {fact.about or ''}" for fact in view.known)])
-    days = [day for day in (message.at.date(), addition.day, addition.until) if day]
-    if unsaid := unsaid_name_or_number(text, sources, about=about, days=days):
+    dates = date_numbers(quote.text, message.at.date(), [addition.day, addition.until])
+    if unsaid := unsaid_name_or_number(text, sources, about=about, dates=dates):
         raise _RefusedError(f"nobody said {unsaid!r}")
     if not _follows_from(text, quote.text, said, _facts_named(addition.replaces, view), embeddings):
         raise _RefusedError("the conversation does not say it")
