@@ -66,6 +66,8 @@ def configured_graph(
         memory_llm=chat_model(settings, settings.memory_model) if settings.memory_model else None,
         models={name: chat_model(settings, name) for name in settings.models},
         system_prompt=settings.system_prompt or DEFAULT_INSTRUCTIONS,
+        learning=settings.learning,
+        remember=settings.remember,
         background=settings.background,
         prices=settings.prices,
         tools=_tools(settings.tools, memory) if settings.tools else None,

@@ -40,6 +40,9 @@ class Settings(BaseModel):
     prices: Json[dict[str, tuple[float, float]]] = {}
 
     system_prompt: str | None = None
+    agent: str | None = None
+    learning: Annotated[Literal["auto", "full", "cautious"], BeforeValidator(str.lower)] = "auto"
+    remember: str | None = None
     background: bool = False
     window: PositiveInt = 20
     max_prompt_tokens: PositiveInt | None = None
@@ -47,11 +50,23 @@ class Settings(BaseModel):
     tools: str | None = Field(None, pattern=r"^[\w.]+:\w+$")
     log: Annotated[Literal["debug", "info", "warning", "error"] | None, BeforeValidator(str.lower)] = None
 
+    workspace: str | None = None
+    user_workspaces: str | None = None
+    workspace_space: str | None = None
+    workspace_network: bool = False
+    test_command: str | None = None
+    github_repository: str | None = None
+    github_token: SecretStr | None = None
+    github_url: str = Field("https://api.github.com", pattern=r"^https?://")
+
     api_keys: SecretStr | None = None
     jwt_secret: SecretStr | None = Field(None, min_length=32)
     jwks_url: str | None = Field(None, pattern=r"^https?://")
     jwt_audience: str | None = None
     jwt_issuer: str | None = None
+    jwt_spaces_claim: str = "spaces"
+    key_spaces: Json[dict[str, list[str]]] = {}
+    operators: Names = []
     no_auth: bool = False
     origins: Names = []
     rate_limit: str | None = None
