@@ -1,6 +1,6 @@
 """Who a run is for, and what they asked of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, get_args
 
@@ -19,6 +19,8 @@ from threadkeep.nodes.turn import MemoryMode
 
 DEFAULT_USER = "__threadkeep_default_user"
 """In a run's config, under `langgraph dev` only: the user of a run that names none."""
+MAX_SPACES = 20
+"""How many spaces one run may read."""
 
 
 class Context(TypedDict, total=False):
@@ -29,6 +31,7 @@ class Context(TypedDict, total=False):
     memory_mode: MemoryMode
     incognito: bool
     memory_metadata: dict[str, Any]
+    memory_spaces: list[str]
     model: str
     temperature: float
     top_p: float
@@ -58,6 +61,7 @@ def read_request(context: object, config: RunnableConfig, owner: str | None = No
         raise InvalidInputError(f"max_tokens must be at least 1, not {max_tokens}.")
     if (top_p := read("top_p", float, int)) is not None and not 0 < top_p <= 1:
         raise InvalidInputError(f"top_p must be above 0 and at most 1, not {top_p}.")
+    member_of = _memberships(config)
     return Request(
         user_id=checked_id(user_id, "user id"),
         now=checked_time(read("now") or None),
@@ -70,6 +74,8 @@ def read_request(context: object, config: RunnableConfig, owner: str | None = No
         max_tokens=max_tokens,
         response_format=read("response_format") or None,
         allowed_tools=read("allowed_tools", list, tuple, set, frozenset),
+        spaces=_spaces(read("memory_spaces", list, tuple, set, frozenset), member_of),
+        member_of=member_of,
     )
 
 
@@ -79,6 +85,28 @@ def authenticated_user(config: RunnableConfig) -> str | None:
     if isinstance(user, StudioUser):
         return None
     return (user.get("identity") if isinstance(user, dict) else getattr(user, "identity", None)) or None
+
+
+def _memberships(config: RunnableConfig) -> list[str] | None:
+    """The `spaces` of the signed-in user. None if nobody is signed in."""
+    if not authenticated_user(config):
+        return None
+    user = config["configurable"]["langgraph_auth_user"]
+    spaces = user.get("spaces") if isinstance(user, dict) else getattr(user, "spaces", None)
+    return list(spaces) if isinstance(spaces, list | tuple | set | frozenset) else []
+
+
+def _spaces(asked: Collection[str] | None, member_of: Sequence[str] | None) -> list[str]:
+    """A signed-in user reads all of their spaces, or those of them that the run names."""
+    names = (member_of or []) if asked is None else asked
+    if len(names) > MAX_SPACES:
+        raise InvalidInputError(
+            f"A run can read {MAX_SPACES} spaces, not {len(names):,}: name the ones that it needs in memory_spaces."
+        )
+    spaces = sorted({checked_id(name, "space's name") for name in names})
+    if member_of is not None and (foreign := set(spaces) - set(member_of)):
+        raise NotOwnerError(f"Your credentials do not make you a member of the space {min(foreign)!r}.")
+    return spaces
 
 
 def check_owner(user_id: str, owner: str | None, messages: Sequence[AnyMessage]) -> None:

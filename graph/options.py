@@ -7,7 +7,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import Runnable
 
-from threadkeep.memory_store.checks import checked_text, clean
+from threadkeep.memory_store.checks import checked_id, checked_text, clean
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.memory import Memory
 from threadkeep.nodes.assemble_prompt import assemble_prompt
@@ -32,6 +32,8 @@ class MemoryOptions(TypedDict, total=False):
     """With "full" the model reads the conversation. "cautious" is for small models. By default, "auto" chooses."""
     remember: str | None
     """The app's own words on what to keep, and what never to keep."""
+    agent: str | None
+    """What this graph hears and learns is recalled only by graphs of this name. All recall what has no agent."""
     limits: Limits | None
     knowledge: RetrieverLike | None
     prices: Prices | None
@@ -49,6 +51,7 @@ def check_options(memory: Memory, options: MemoryOptions) -> None:
     if (learning := options.get("learning", "auto")) not in get_args(Learning):
         raise InvalidInputError(f"learning must be one of {', '.join(get_args(Learning))}, not {learning!r}.")
     checked_text(options.get("remember") or "", "rule in remember=", MAX_RULE_CHARS)
+    _agent_in(options)
 
 
 def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: Any) -> Setup:
@@ -62,6 +65,7 @@ def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: A
         memory=memory,
         llm=llm,
         memory_llm=memory_llm,
+        agent=_agent_in(options),
         learning=Chooser("cautious" if has_own_step else options.get("learning", "auto"), memory_llm, memory),
         remember=clean(options.get("remember") or "").strip(),
         limits=options.get("limits") or Limits(),
@@ -74,5 +78,10 @@ def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: A
         dedupe=options.get("dedupe") or dedupe,
         **more,
     )
-    memory._extract_with(partial(learn_from_queue, setup), background=setup.background)
+    memory._extract_with(partial(learn_from_queue, setup), background=setup.background, agent=setup.agent)
     return setup
+
+
+def _agent_in(options: MemoryOptions) -> str | None:
+    agent = options.get("agent")
+    return None if agent is None else checked_id(agent, "agent's name")

@@ -46,9 +46,14 @@ class CallLog:
             if note := self.find(event):
                 return note
             note = Note(
-                key=f"{self.key}:{event}", topic=AUDIT, thread_id=self.thread_id, at=datetime.now(UTC), data=data
+                key=f"{self.key}:{event}",
+                topic=AUDIT,
+                thread_id=self.thread_id,
+                at=datetime.now(UTC),
+                data=data,
+                agent=self.records.agent,
             )
-            if not self.message or self.records.get(Message, [self.message.key]):
+            if not self.message or self.records.whole.get(Message, [self.message.key]):
                 self.records.put_unindexed([note])
             return note
 

@@ -14,7 +14,7 @@ class NotFoundError(ThreadkeepError, LookupError):
 
 
 class NotOwnerError(InvalidInputError):
-    """The thread belongs to another user."""
+    """The thread belongs to another user, or the user is not a member of the space."""
 
 
 class StoreError(ThreadkeepError):

@@ -16,26 +16,36 @@ def new_id() -> str:
 
 
 def learn(said: Fact, decision: Decision, known: Mapping[str, Fact]) -> Learned:
-    """The facts to write when `said` is heard. `known` has those that the decision names, and any in the same words."""
+    """The facts that change when `said` is heard. `known` has those that the decision names, and any in its words."""
     known = {id: fact for id, fact in known.items() if may_change(said.speaker, fact)}
     same_words = [fact for fact in known.values() if wording(fact.text) == wording(said.text)]
     if any(_has_heard(fact, said) for fact in same_words):
         return Learned()
     named = [known[decision.repeats]] if decision.repeats and decision.repeats in known else []
-    repeated = next((fact for fact in same_words + named if fact.is_current(said.at)), None)
+    current = [fact for fact in same_words + named if fact.is_current(said.at)]
+    repeated = next((fact for fact in current if have_same_keeper(fact, said)), None)
     if repeated and _has_heard(repeated, said):
         return Learned()
+    # An agent leaves no trace on a fact that all agents share, and needs no copy of it.
+    shared = next((fact for fact in current if said.sources and _is_shared_with(said.agent, fact)), None)
 
     fact = merged(repeated, said) if repeated else said
     rivals = [known[id] for id in dict.fromkeys(decision.replaces) if id in known and id != fact.id]
-    rivals = [rival for rival in rivals if not rival.replaced_at]
+    rivals = [rival for rival in rivals if not rival.replaced_at and rival != shared]
+    if shared and not repeated and not rivals:
+        return Learned(repeated=(shared,))
     newest = max(rivals, key=lambda rival: rival.last_said_at, default=None)
     if newest and newest.last_said_at > fact.last_said_at and not fact.pinned:
         since = newest.at if newest.at > fact.last_said_at else newest.last_said_at
         return Learned(replaced=(superseded(fact, newest, since),))
     # A pin is the user's word that a fact matters: only they may retire it.
-    replaced = tuple(superseded(rival, fact, said.at) for rival in rivals if not rival.pinned)
+    replaced = tuple(_giving_way(rival, fact, said.at) for rival in rivals if not rival.pinned)
     return Learned(repeated=(fact,), replaced=replaced) if repeated else Learned(stored=(fact,), replaced=replaced)
+
+
+def have_same_keeper(one: Fact, other: Fact) -> bool:
+    """Facts of different agents or authors are never merged: each must be recalled, and erased, on its own."""
+    return (one.agent, one.author) == (other.agent, other.author)
 
 
 def may_change(speaker: str | None, fact: Fact) -> bool:
@@ -47,6 +57,8 @@ def ended(fact: Fact, message: Message) -> Fact | None:
     """The fact as history, or None if this message cannot end it."""
     if fact.replaced_at or fact.pinned or fact.last_said_at > message.at or not may_change(message.name, fact):
         return None
+    if message.agent and fact.agent is None:
+        return _outdated(fact, message.agent, message.key)
     return replace(fact, replaced_at=message.at, ended_by=message.key)
 
 
@@ -81,6 +93,7 @@ def merged(fact: Fact, twin: Fact) -> Fact:
         about=fact.about or twin.about,
         expires_at=max(fact.expires_at, twin.expires_at) if fact.expires_at and twin.expires_at else twin.expires_at,
         metadata={**fact.metadata, **twin.metadata},
+        outdated_for=(twin if twin.last_said_at > fact.last_said_at else fact).outdated_for,
     )
 
 
@@ -113,6 +126,33 @@ def as_if_never_said(facts: Sequence[Fact], gone: Sequence[Fact]) -> list[Fact]:
             fact = replace(fact, ended_by=successor.ended_by)
         changed.append(fact)
     return changed
+
+
+def without_causes(fact: Fact, gone: Sequence[Fact], message_keys: Collection[str]) -> Fact:
+    """A shared fact, once the facts and messages that had outdated it for some agents are taken back."""
+    successors = {one.id: one.replaced_by or one.ended_by for one in gone}
+    outdated_for = {}
+    for agent, first_cause in fact.outdated_for.items():
+        cause: str | None = first_cause
+        while cause in successors:
+            cause = successors.pop(cause)
+        if cause and cause not in message_keys:
+            outdated_for[agent] = cause
+    return replace(fact, outdated_for=outdated_for)
+
+
+def _is_shared_with(agent: str | None, fact: Fact) -> bool:
+    return agent is not None and fact.agent is None and agent not in fact.outdated_for
+
+
+def _giving_way(rival: Fact, fact: Fact, at: datetime) -> Fact:
+    if fact.agent and rival.agent is None:
+        return _outdated(rival, fact.agent, fact.id)
+    return superseded(rival, fact, at)
+
+
+def _outdated(shared: Fact, agent: str, cause: str) -> Fact:
+    return replace(shared, outdated_for={**shared.outdated_for, agent: cause})
 
 
 def _has_heard(fact: Fact, said: Fact) -> bool:

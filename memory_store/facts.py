@@ -11,8 +11,16 @@ from qdrant_client import models
 from threadkeep.memory_store import fact_changes
 from threadkeep.memory_store.checks import MAX_FACT_CHARS, MAX_ID_CHARS, checked_text, checked_time, wording
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError
-from threadkeep.memory_store.fact_changes import as_if_never_said, learn, merged, new_id, superseded, without_sources
-from threadkeep.memory_store.qdrant.filters import of_user
+from threadkeep.memory_store.fact_changes import (
+    as_if_never_said,
+    have_same_keeper,
+    learn,
+    merged,
+    new_id,
+    superseded,
+    without_causes,
+    without_sources,
+)
 from threadkeep.memory_store.qdrant.payloads import from_payload
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Kind, Learned, Message
 from threadkeep.memory_store.text.sentences import all_clauses, sentences
@@ -44,6 +52,8 @@ def to_fact(records: UserRecords, candidate: Candidate, at: datetime) -> Fact:
         expires_at=candidate.expires_at and checked_time(candidate.expires_at),
         at=at,
         last_said_at=at,
+        agent=records.agent,
+        author=records.author,
     )
 
 
@@ -51,10 +61,10 @@ def write(records: UserRecords, said: Fact, decision: Decision) -> Learned:
     """A fact and those it replaces go in one write, so a crash leaves exactly one version current."""
     with records.lock:
         named = records.get(Fact, filter(None, [decision.repeats, *decision.replaces]))
-        learned = learn(said, decision, _nearest(records, said.text) | named)
+        learned = learn(said, decision, _nearest(records, said) | named)
         records.add([*learned.stored, *learned.repeated, *learned.replaced])
     ids = ([fact.id for fact in facts] for facts in (learned.stored, learned.repeated, learned.replaced))
-    log.info("user %r: stored %s, repeated %s, replaced %s", records.user_id, *ids)
+    log.info("%s: stored %s, repeated %s, replaced %s", records, *ids)
     log.debug("fact: %r", said.text)
     return learned
 
@@ -98,7 +108,7 @@ def add_source(records: UserRecords, fact_id: str, message_key: str) -> None:
 def require(records: UserRecords, fact_id: str) -> Fact:
     if fact := records.get(Fact, [fact_id]).get(fact_id):
         return fact
-    raise NotFoundError(f"User {records.user_id!r} has no fact {fact_id!r}.")
+    raise NotFoundError(f"{records.title} has no fact {fact_id!r}.")
 
 
 def edit(records: UserRecords, fact_id: str, text: str, kind: Kind, at: datetime) -> Fact:
@@ -111,6 +121,7 @@ def edit(records: UserRecords, fact_id: str, text: str, kind: Kind, at: datetime
         if text == old.text:
             return old
         new = replace(old, text=text, quote=text, confidence=1.0, at=at, last_said_at=at, happened_at=None)
+        new = replace(new, author=records.author or old.author, outdated_for={})
         new = replace(new, kind=old.kind if kind == "other" else kind, message_id=None, thread_id=None, sources=())
         return _make_current(records, new, replace(old, id=new_id()), at)
 
@@ -118,11 +129,16 @@ def edit(records: UserRecords, fact_id: str, text: str, kind: Kind, at: datetime
 def restore(records: UserRecords, fact_id: str, at: datetime, *, keep_both: bool) -> Fact:
     with records.lock:
         old = require(records, fact_id)
-        if old.is_current(at):
+        if old.is_current(at) and not old.outdated_for:
             return old
         replacement = None if keep_both or not old.replaced_at else _successor(records, old)
-        back = replace(old, replaced_at=None, replaced_by=None, ended_by=None, last_said_at=at)
+        back = replace(old, replaced_at=None, replaced_by=None, ended_by=None, last_said_at=at, outdated_for={})
         back = back if back.is_current(at) else replace(back, expires_at=None)
+        if not keep_both:
+            heard_instead = [
+                _successor(records, fact) for fact in records.get(Fact, old.outdated_for.values()).values()
+            ]
+            records.add([superseded(fact, back, at) for fact in heard_instead if fact and not fact.pinned])
         return _make_current(records, back, replacement, at)
 
 
@@ -132,6 +148,7 @@ def withdraw(records: UserRecords, new_texts: Mapping[str, str], *, thread_id: s
     `new_texts` has, by message key, what each says now: nothing, if it is deleted. With `thread_id`, facts that were
     stored in that thread's name go too. A pinned fact stays, and what a removed fact had replaced is current again.
     """
+    records = records.whole
     with records.lock:
         facts, gone, changed = records.all(Fact), [], {}
         for fact in facts:
@@ -145,12 +162,17 @@ def withdraw(records: UserRecords, new_texts: Mapping[str, str], *, thread_id: s
                 others = records.get(Message, (key for key in fact.sources if key not in lost))
                 changed[fact.id] = without_sources(fact, lost, sorted(others.values(), key=lambda m: m.at))
         gone_ids = {fact.id for fact in gone}
-        current = {wording(fact.text) for fact in facts if not fact.replaced_at and fact.id not in gone_ids}
+        current = {
+            (fact.agent, wording(fact.text)) for fact in facts if not fact.replaced_at and fact.id not in gone_ids
+        }
         staying = [changed.get(fact.id, fact) for fact in facts if fact.id not in gone_ids]
         reopened = [replace(f, replaced_at=None, ended_by=None) for f in staying if f.ended_by in new_texts]
         for fact in [*reopened, *as_if_never_said(staying, gone)]:
-            if fact.replaced_at or wording(fact.text) not in current:  # or it would be current twice
+            if fact.replaced_at or (fact.agent, wording(fact.text)) not in current:  # or it would be current twice
                 changed[fact.id] = fact
+        for fact in (changed.get(fact.id, fact) for fact in staying if fact.outdated_for):
+            if (recalled_again := without_causes(fact, gone, new_texts)) != fact:
+                changed[fact.id] = recalled_again
         if gone or changed:
             records.mark_for_scrub()
             records.add(list(changed.values()))
@@ -165,7 +187,9 @@ def _is_quoted_in(fact: Fact, text: str) -> bool:
 
 def _make_current(records: UserRecords, fact: Fact, instead_of: Fact | None, at: datetime) -> Fact:
     """The fact takes over the pin of the one that it replaces, and takes in any current fact in the same words."""
-    others = [known for known in _nearest(records, fact.text).values() if known.id != fact.id]
+    others = [
+        known for known in _nearest(records, fact).values() if known.id != fact.id and have_same_keeper(known, fact)
+    ]
     twins = [known for known in others if known.is_current(at) and wording(known.text) == wording(fact.text)]
     history = []
     if instead_of and instead_of not in twins:
@@ -190,7 +214,7 @@ def _successor(records: UserRecords, fact: Fact) -> Fact | None:
 
 
 def _end(records: UserRecords, fact: Fact, message: Message) -> Learned:
-    if not (over := fact_changes.ended(fact, message)):
+    if not (over := fact_changes.ended(fact, replace(message, agent=records.agent or message.agent))):
         return Learned()
     records.add([over])
     return Learned(replaced=(over,))
@@ -198,14 +222,16 @@ def _end(records: UserRecords, fact: Fact, message: Message) -> Learned:
 
 def _heard_in(records: UserRecords, message: Message, candidate: Candidate) -> Fact:
     fact = replace(to_fact(records, candidate, message.at), speaker=message.name)
+    fact = replace(fact, agent=records.agent or message.agent, author=message.author)
     return replace(
         fact, message_id=message.id, thread_id=message.thread_id, sources=(message.key,), metadata=message.metadata
     )
 
 
-def _nearest(records: UserRecords, text: str) -> dict[str, Fact]:
-    [vector] = records.collection.embedder.embed_documents([text])
-    where = (of_user(records.user_id, record="fact", status=status) for status in ("current", "replaced"))
+def _nearest(records: UserRecords, near: Fact) -> dict[str, Fact]:
+    """Among the facts that this one's agent can see."""
+    [vector] = records.collection.embedder.embed_documents([near.text])
+    where = (records.seen_by(near.agent).filter(record="fact", status=status) for status in ("current", "replaced"))
     requests = (models.QueryRequest(query=vector, filter=one, limit=_TWINS, with_payload=True) for one in where)
     facts = (
         from_payload(Fact, point.payload or {}) for points in records.collection.query(*requests) for point in points

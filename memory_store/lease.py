@@ -61,7 +61,7 @@ def _leased(records: UserRecords, wait_seconds: float) -> Iterator[None]:
         if records.collection.count(ours):
             break
         if time.monotonic() > deadline:
-            raise StoreError(f"Another worker has been busy with user {records.user_id!r} for too long.")
+            raise StoreError(f"Another worker has been busy with {records} for too long.")
         time.sleep(0.1)
 
     released = threading.Event()
@@ -71,7 +71,7 @@ def _leased(records: UserRecords, wait_seconds: float) -> Iterator[None]:
             try:
                 _write(records, holder, ours, models.UpdateMode.UPDATE_ONLY)
             except StoreError as error:
-                log.warning("could not renew the lease on user %r: %s", records.user_id, error)
+                log.warning("could not renew the lease on %s: %s", records, error)
 
     threading.Thread(target=renew, name="threadkeep-lease", daemon=True).start()
     try:

@@ -1,4 +1,4 @@
-"""Long-term memory, bound to one user."""
+"""Long-term memory, bound to one user or one space."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.messages import AnyMessage, MessageLikeRepresentation
 from langchain_core.retrievers import BaseRetriever
 
-from threadkeep.memory_store import audit, facts, pending
+from threadkeep.memory_store import audit, facts, pending, spaces
 from threadkeep.memory_store.checks import (
     MAX_MESSAGE_CHARS,
     checked_id,
@@ -19,15 +19,19 @@ from threadkeep.memory_store.checks import (
     checked_time,
     checked_top_k,
 )
+from threadkeep.memory_store.documents.library import Documents, erase_documents
 from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.embedding.kinds import guess_kinds
+from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.messages import append, as_messages, list_threads, to_records
-from threadkeep.memory_store.qdrant.collection import Progress
+from threadkeep.memory_store.qdrant.collection import Cluster, Progress
+from threadkeep.memory_store.qdrant.names import documents_of
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Forgotten, Kind, Message, Thread
 from threadkeep.memory_store.removal import deleting, forgetting
 from threadkeep.memory_store.removal.erasing import Eraser
 from threadkeep.memory_store.retriever import MemoryRetriever
 from threadkeep.memory_store.search import in_conversation, queries
+from threadkeep.memory_store.search.where import Where, read_where
 from threadkeep.memory_store.transfer import copying
 from threadkeep.memory_store.user_records import UserRecords
 
@@ -35,14 +39,30 @@ log = logging.getLogger(__name__)
 
 
 class LongTermMemory:
-    """One user's facts and messages. Get it from `Memory.user`; nothing on it can reach another user."""
+    """The facts and messages of one user or one space. Get it from `Memory.user` or `Memory.space`."""
 
-    def __init__(self, records: UserRecords, eraser: Eraser, on_pending: Callable[[str], None]) -> None:
-        self._records, self._eraser, self._on_pending = records, eraser, on_pending
+    def __init__(
+        self, records: UserRecords, eraser: Eraser, on_pending: Callable[[str], None], cluster: Cluster
+    ) -> None:
+        self._records, self._eraser, self._on_pending, self._cluster = records, eraser, on_pending, cluster
 
     @property
     def user_id(self) -> str:
-        return self._records.user_id
+        """Empty for a space."""
+        return self._records.user_id if self.space is None else ""
+
+    @property
+    def space(self) -> str | None:
+        """The space's name. None for a user."""
+        return self._records.space
+
+    @property
+    def documents(self) -> Documents:
+        """A space's documents. A run that has the space is answered from them, and nobody else finds them."""
+        if self.space is None:
+            raise InvalidInputError("Documents belong to a space or to everyone: use memory.space(name).documents.")
+        collection = documents_of(self._records.collection)
+        return Documents(collection, self._cluster, mask=self._records.masks_secrets, space=self.space)
 
     @property
     def embeddings(self) -> Embedder:
@@ -60,24 +80,36 @@ class LongTermMemory:
         replaces: str | None = None,
         about: str | None = None,
         expires_at: datetime | None = None,
+        agent: str | None = None,
     ) -> str:
-        """Keep a fact as given, with no model call, and return its id. The same words again only raise `mentions`."""
+        """Keep a fact as given, with no model call, and return its id. The same words again only raise `mentions`.
+
+        With `agent`, only graphs of that name recall it.
+        """
+        records = self._records if agent is None else self._records.seen_by(checked_id(agent, "agent's name"))
         text, metadata = facts.checked_fact(self._records, text), checked_metadata(metadata)
         thread_id = None if thread_id is None else checked_id(thread_id, "thread id")
         candidate = Candidate(text, quote=text, kind=kind or self._kind_of(text), about=about, expires_at=expires_at)
-        said = facts.to_fact(self._records, candidate, checked_time(at))
+        said = facts.to_fact(records, candidate, checked_time(at))
         said = replace(said, pinned=pinned, thread_id=thread_id, metadata=metadata)
-        rivals = () if replaces is None else (facts.require(self._records, replaces).id,)
-        learned = facts.write(self._records, said, Decision(candidate, replaces=rivals))
+        rivals = () if replaces is None else (facts.require(records, replaces).id,)
+        learned = facts.write(records, said, Decision(candidate, replaces=rivals))
         return (learned.stored or learned.repeated or learned.replaced)[0].id
 
     def query(
-        self, text: str, top_k: int = 5, *, include_replaced: bool = False, now: datetime | None = None
+        self,
+        text: str,
+        top_k: int = 5,
+        *,
+        include_replaced: bool = False,
+        now: datetime | None = None,
+        where: Where | None = None,
     ) -> list[Fact]:
         """The facts that best match, best first. `score` is a cosine similarity."""
         text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
         current_at = None if include_replaced else checked_time(now)
-        found = queries.search_facts(self._records, text, top_k, current_at) if text.strip() else []
+        records = self._records.meeting(read_where(where, Fact))
+        found = queries.search_facts(records, text, top_k, current_at) if text.strip() else []
         self._log_search("facts", text, [fact.id for fact in found])
         return found
 
@@ -103,9 +135,11 @@ class LongTermMemory:
         question = in_conversation.question_in(checked_text(text, "query", MAX_MESSAGE_CHARS), window, now)
         return in_conversation.messages_for(self._records, question, window, thread_id, now)
 
-    def facts(self, *, now: datetime | None = None) -> list[Fact]:
+    def facts(self, *, now: datetime | None = None, where: Where | None = None) -> list[Fact]:
         """All current facts, oldest first."""
-        return self._records.all(Fact, status="current", unexpired_at=checked_time(now))
+        return self._records.meeting(read_where(where, Fact)).all(
+            Fact, status="current", unexpired_at=checked_time(now)
+        )
 
     def history(self, *, now: datetime | None = None) -> list[Fact]:
         """All facts that were replaced, have ended or have expired, oldest first."""
@@ -138,20 +172,29 @@ class LongTermMemory:
         thread_id: str,
         at: datetime | None = None,
         extract: bool = False,
+        *,
+        metadata: Mapping[str, Any] | None = None,
     ) -> list[str]:
         """Make messages searchable, with no model call, and return their ids. `extract` also queues them for facts."""
         records = to_records(
-            as_messages(messages), checked_id(thread_id, "thread id"), checked_time(at), extract=extract
+            as_messages(messages),
+            checked_id(thread_id, "thread id"),
+            checked_time(at),
+            extract=extract,
+            metadata=checked_metadata(metadata),
         )
         stored = append(self._records, records)
         if extract:
-            self._on_pending(self.user_id)
+            self._on_pending(self._records.user_id)
         return [message.id for message in stored]
 
-    def search_messages(self, text: str, top_k: int = 10, *, now: datetime | None = None) -> list[Message]:
+    def search_messages(
+        self, text: str, top_k: int = 10, *, now: datetime | None = None, where: Where | None = None
+    ) -> list[Message]:
         """The messages that best match, best first. Words such as "yesterday" are read against `now`."""
         text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
-        found = queries.search_messages(self._records, text, top_k, checked_time(now)) if text.strip() else []
+        records = self._records.meeting(read_where(where, Message))
+        found = queries.search_messages(records, text, top_k, checked_time(now)) if text.strip() else []
         self._log_search("messages", text, [message.key for message in found])
         return found
 
@@ -169,11 +212,11 @@ class LongTermMemory:
         """Remove a message for good, from the checkpoints too, with the facts that rest on it alone."""
         thread_id = checked_id(thread_id, "thread id")
         message_id = checked_text(message_id, "message id", MAX_MESSAGE_CHARS)
-        return deleting.delete_message(self._records, self._checkpointers(), thread_id, message_id)
+        return deleting.delete_message(self._records.whole, self._checkpointers(), thread_id, message_id)
 
     def delete_thread(self, thread_id: str) -> Forgotten:
         """Remove a thread for good: its messages, summary and checkpoints, and the facts that rest on it alone."""
-        return deleting.delete_thread(self._records, self._checkpointers(), checked_id(thread_id, "thread id"))
+        return deleting.delete_thread(self._records.whole, self._checkpointers(), checked_id(thread_id, "thread id"))
 
     def backlog(self) -> list[Message]:
         """The messages whose `extraction` is pending or has failed."""
@@ -188,20 +231,33 @@ class LongTermMemory:
         return MemoryRetriever(memory=self, top_k=checked_top_k(top_k), include_messages=include_messages)
 
     def export(self) -> dict[str, Any]:
-        """Everything held on this user, as JSON-ready data."""
-        return copying.export(self._records)
+        """Everything held on this user or space, as JSON-ready data. What a user put into spaces is in `authored`."""
+        data = copying.export(self._records)
+        if self.space is not None:
+            return data | {"user_id": None, "space": self.space}
+        authored = spaces.authored_by(self._records)
+        return data | {"authored": authored} if authored else data
 
     def import_from(
         self, source: Mapping[str, Any] | str | Path, *, extract: bool = False, progress: Progress | None = None
     ) -> copying.Imported:
         """Add an export, or a file of facts or chats. It is all checked first, and a second time adds nothing."""
-        imported = copying.import_from(self._records, source, extract, progress)
-        self._on_pending(self.user_id)
+        if self._records.agent or self._records.author:
+            raise InvalidInputError("An import cannot be made for one agent or author: leave out agent= and author=.")
+        imported = copying.import_from(self._records.whole, source, extract, progress)
+        self._on_pending(self._records.user_id)
         return imported
 
     def erase(self) -> list[str]:
-        """Remove all of this user. Returns the ids of their threads if no graph is attached to clear them."""
-        return self._eraser.erase(self._records)
+        """Remove all of this user, also from spaces, or all of this space.
+
+        Returns the ids of the user's threads if no graph is attached to clear them.
+        """
+        if self._records.agent or self._records.author:
+            raise InvalidInputError("Erasing is not for one agent or author: leave out agent= and author=.")
+        if self.space is not None:
+            erase_documents(documents_of(self._records.collection), self.space)
+        return self._eraser.erase(self._records.whole)
 
     def _checkpointers(self) -> list[Any]:
         return list(self._eraser._clearers.values())
@@ -210,7 +266,7 @@ class LongTermMemory:
         return guess_kinds([text], self._records.collection.embedder)[0]
 
     def _log_search(self, what: str, text: str, ids: list[str]) -> None:
-        log.info("query for user %r found %d %s: %s", self.user_id, len(ids), what, ids)
+        log.info("query for %s found %d %s: %s", self._records, len(ids), what, ids)
         log.debug("query: %r", text)
 
 

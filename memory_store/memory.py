@@ -1,4 +1,4 @@
-"""The store that holds every user's long-term memory."""
+"""The store that holds the long-term memory of every user and space."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 from langchain_core.embeddings import Embeddings
 from qdrant_client import QdrantClient
 
-from threadkeep.memory_store import pending
+from threadkeep.memory_store import pending, spaces
 from threadkeep.memory_store.checks import checked_id
 from threadkeep.memory_store.documents.library import Documents
 from threadkeep.memory_store.embedding.embedder import Embedder, LocalEmbeddings
@@ -16,17 +16,16 @@ from threadkeep.memory_store.qdrant.collection import Cluster, Collection, Progr
 from threadkeep.memory_store.qdrant.connection import check_version, connect, is_server, server_name
 from threadkeep.memory_store.qdrant.filters import INDEXES, of_anyone
 from threadkeep.memory_store.qdrant.names import DEFAULT_COLLECTION, checked_collection_name, documents_of, staging_of
+from threadkeep.memory_store.qdrant.owners import space_key, space_named_by
+from threadkeep.memory_store.queues import Queues
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.removal.erasing import ClearThreads, Eraser
+from threadkeep.memory_store.spaces import Owner
 from threadkeep.memory_store.upgrading import migrating, reindexing
 from threadkeep.memory_store.user_records import UserRecords
-from threadkeep.memory_store.worker import Worker
 
 if TYPE_CHECKING:
     from langchain_qdrant import QdrantVectorStore
-
-MESSAGES_PER_VISIT = 8
-"""How many of one user's messages the worker takes before it turns to the next user."""
 
 
 class Memory:
@@ -36,8 +35,7 @@ class Memory:
         self._collection, self._owns_client, self._mask = collection, owns_client, mask_secrets
         self._cluster = cluster
         self._eraser = Eraser(collection)
-        self._learn: pending.Learn | None = None
-        self._worker: Worker | None = None
+        self._queues = Queues(collection, self._records)
 
     @classmethod
     def open(
@@ -102,32 +100,43 @@ class Memory:
         """Public documents, to index and to retrieve from. They have their own collection."""
         return Documents(documents_of(self._collection), self._cluster, mask=self._mask)
 
-    def user(self, user_id: str) -> LongTermMemory:
-        return LongTermMemory(self._records(checked_id(user_id, "user id")), self._eraser, self._wake)
+    def user(self, user_id: str, *, agent: str | None = None) -> LongTermMemory:
+        """All of a user's memory. With `agent`, only what graphs of that name recall, and it stores for them."""
+        return self._long_term(self._records(checked_id(user_id, "user id")), agent)
+
+    def space(self, name: str, *, author: str | None = None, agent: str | None = None) -> LongTermMemory:
+        """The memory of an organisation, a team or a project. `author` is the user in whose name things are stored."""
+        key = space_key(checked_id(name, "space's name"))
+        author = None if author is None else checked_id(author, "author's user id")
+        return self._long_term(UserRecords(self._collection, key, mask=self._mask, author=author), agent)
 
     def users(self) -> list[str]:
         """The id of everyone who has a fact or a message."""
-        return self._users(record=["fact", "message"])
+        points = self._collection.scan(of_anyone(record=["fact", "message"]), with_payload=["metadata.user_id"])
+        owners = {point.payload["metadata"]["user_id"] for point in points if point.payload}
+        return sorted(owner for owner in owners if space_named_by(owner) is None)
+
+    def list_users(self, *, after: str | None = None, limit: int = 100) -> list[Owner]:
+        """A page of users with their counts, in order of id. For the next page, pass the last id as `after`."""
+        return spaces.page_of_users(self._collection, after, limit)
+
+    def list_spaces(self, *, after: str | None = None, limit: int = 100) -> list[Owner]:
+        """The same for spaces."""
+        return spaces.page_of_spaces(self._collection, after, limit)
 
     def backlog(self) -> dict[str, list[Message]]:
-        """By user, the messages whose `extraction` is pending or has failed."""
-        return {user_id: pending.backlog(self._records(user_id)) for user_id in self._users_with_backlog()}
+        """By user, the messages whose `extraction` is pending or has failed. A space's are in its own `backlog`."""
+        user_ids = [owner for owner in self._queues.owners_with_backlog() if space_named_by(owner) is None]
+        return {user_id: pending.backlog(self._records(user_id)) for user_id in user_ids}
 
     def flush(self, *, retry_failed: bool = False) -> list[Message]:
-        """Try all pending extraction now, and return the messages left undone: all, if no graph is attached."""
-        if self._learn:
-            for records in map(self._records, self._users_with_backlog()):
-                if retry_failed:
-                    pending.revive_failed(records)
-                for message in records.all(Message, status="pending"):
-                    pending.attempt(records, message, self._learn)
-        return [message for messages in self.backlog().values() for message in messages]
+        """Try all pending extraction now, and return the messages left undone: all those whose agent has no graph."""
+        self._queues.flush(retry_failed=retry_failed)
+        return [m for owner in self._queues.owners_with_backlog() for m in pending.backlog(self._records(owner))]
 
     def close(self) -> None:
         """Pending extraction is not waited for: it stays in the store. Call `flush` first to finish it."""
-        if self._worker:
-            worker, self._worker = self._worker, None
-            worker.stop()
+        self._queues.stop()
         if self._owns_client:
             self._owns_client = False
             self._collection.client.close()
@@ -176,25 +185,23 @@ class Memory:
             place = server_name(client) if is_server(client) else location
             raise StoreError(f"There is no store in {place}: it has no collection {collection.name!r}.")
 
-    def _extract_with(self, learn: pending.Learn, *, background: bool) -> None:
-        self._learn = learn
-        if background and not self._worker:
-            self._worker = Worker(self._serve, lambda: self._users(record="message", status="pending"))
+    def _extract_with(self, learn: pending.Learn, *, background: bool, agent: str | None = None) -> None:
+        self._queues.attach(agent, learn, background=background)
 
     def _clear_threads_with(self, place: object, clear_threads: ClearThreads) -> None:
         self._eraser.attach(place, clear_threads)
 
-    def _wake(self, user_id: str) -> None:
-        if self._worker:
-            self._worker.wake(user_id)
+    def _wake(self, user_id: str, agent: str | None) -> None:
+        self._queues.wake(user_id, agent)
 
-    def _serve(self, user_id: str) -> float | None:
-        assert self._learn
-        records = self._records(user_id)
-        for message in pending.due(records, MESSAGES_PER_VISIT):
-            if self._worker:  # not closing
-                pending.attempt(records, message, self._learn)
-        return pending.seconds_until_due(records)
+    def _seen_by(self, agent: str | None, owner: str) -> LongTermMemory:
+        """What a graph holds. Unlike `user`, no agent here means that every agent's records are hidden."""
+        return self._long_term(self._records(owner).seen_by(agent), None)
+
+    def _long_term(self, records: UserRecords, agent: str | None) -> LongTermMemory:
+        if agent is not None:
+            records = records.seen_by(checked_id(agent, "agent's name"))
+        return LongTermMemory(records, self._eraser, self._queues.wake_all_of, self._cluster)
 
     def _records(self, user_id: str) -> UserRecords:
         return UserRecords(self._collection, user_id, mask=self._mask)
@@ -202,10 +209,3 @@ class Memory:
     def _own_notes(self) -> UserRecords:
         """For what Threadkeep must remember of no user. No user can have the empty id."""
         return self._records("")
-
-    def _users_with_backlog(self) -> list[str]:
-        return self._users(record="message", status=["pending", "failed"])
-
-    def _users(self, **where: str | list[str]) -> list[str]:
-        points = self._collection.scan(of_anyone(**where), with_payload=["metadata.user_id"])
-        return sorted({point.payload["metadata"]["user_id"] for point in points if point.payload})

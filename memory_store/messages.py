@@ -92,7 +92,7 @@ def append(records: UserRecords, messages: Sequence[Message], *, even_unindexed:
     stored: list[Message] = []
     for start in range(0, len(messages), BATCH):
         stored += _append_batch(records, messages[start : start + BATCH], even_unindexed)
-    log.info("added %d messages for user %r", len(stored), records.user_id)
+    log.info("added %d messages for %s", len(stored), records)
     log.debug("messages: %r", [message.text for message in stored])
     return stored
 
@@ -146,11 +146,11 @@ def _title(said: Sequence[Message]) -> str:
 
 def _append_batch(records: UserRecords, batch: Sequence[Message], even_unindexed: bool) -> list[Message]:
     with records.lock:
-        known = records.get(Message, (message.key for message in batch))
+        known = records.whole.get(Message, (message.key for message in batch))
         ends = {thread_id: records.next_position(thread_id) for thread_id in {m.thread_id for m in batch}}
         new, edited = [], []
         for message in batch:
-            message = replace(message, text=records.masked(message.text))
+            message = replace(message, text=records.masked(message.text), agent=records.agent, author=records.author)
             if (old := known.get(message.key)) is None:
                 known[message.key] = replace(message, position=ends[message.thread_id])
                 ends[message.thread_id] += 1
@@ -169,7 +169,7 @@ def _append_batch(records: UserRecords, batch: Sequence[Message], even_unindexed
             if not even_unindexed:
                 raise
             records.put_unindexed([replace(message, extraction="pending") for message in new + edited])
-            log.warning("kept %d messages of user %r without vectors for now", len(new + edited), records.user_id)
+            log.warning("kept %d messages of %s without vectors for now", len(new + edited), records)
         return [known[message.key] for message in batch]
 
 
@@ -181,5 +181,7 @@ def _edited(old: Message, new: Message) -> Message:
         position=old.position,
         at=old.at,
         metadata=new.metadata or old.metadata,
+        agent=new.agent or old.agent,
+        author=new.author or old.author,
         extraction="pending" if was_for_learning else new.extraction,
     )

@@ -9,7 +9,6 @@ from typing import Any
 from threadkeep.memory_store.facts import learn_from
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.messages import index_stragglers
-from threadkeep.memory_store.qdrant.filters import of_user
 from threadkeep.memory_store.qdrant.payloads import from_payload
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.text.secrets import mask_secrets
@@ -25,14 +24,14 @@ BACKOFF_SECONDS = (0, 5, 30, 180)
 
 
 def backlog(records: UserRecords) -> list[Message]:
-    return records.all(Message, status=["pending", "failed"])
+    return records.own.all(Message, status=["pending", "failed"])
 
 
 def due(records: UserRecords, limit: int | None = None) -> list[Message]:
     """The pending messages that are not waiting out a failure, oldest first. With a limit, the rest are not read."""
     now = datetime.now(UTC)
     if limit is None:
-        return records.all(Message, status="pending", due_by=now)
+        return records.own.all(Message, status="pending", due_by=now)
     oldest = _lowest(records, "at", limit, due_by=now)
     if len(oldest) == limit:
         # Messages that were added together share a time. Of those that the limit cut through, take the first in line.
@@ -70,7 +69,7 @@ def seconds_until_due(records: UserRecords) -> float | None:
 
 
 def record_failure(records: UserRecords, message: Message, error: Exception) -> None:
-    log.warning("extraction failed for message %s of user %r: %s", message.key, records.user_id, type(error).__name__)
+    log.warning("extraction failed for message %s of %s: %s", message.key, records, type(error).__name__)
     log.debug("the failure in full", exc_info=error)
     with records.lock:
         current = records.get(Message, [message.key]).get(message.key)
@@ -85,7 +84,7 @@ def record_failure(records: UserRecords, message: Message, error: Exception) -> 
 
 def revive_failed(records: UserRecords) -> None:
     with records.lock:
-        for message in records.all(Message, status="failed"):
+        for message in records.own.all(Message, status="failed"):
             records.amend(replace(message, extraction="pending", attempts=0))
 
 
@@ -94,5 +93,5 @@ def describe(error: BaseException) -> str:
 
 
 def _lowest(records: UserRecords, field: str, limit: int, **where: Any) -> list[Message]:
-    pending = of_user(records.user_id, record="message", status="pending", **where)
+    pending = records.own.filter(record="message", status="pending", **where)
     return [from_payload(Message, point.payload or {}) for point in records.collection.lowest(field, pending, limit)]

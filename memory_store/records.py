@@ -15,11 +15,13 @@ BLANK = "[forgotten]"
 
 @dataclass(frozen=True, kw_only=True)
 class Found:
-    """What a search adds to a record. None of it is stored."""
+    """What reading or searching adds to a record. None of it is stored."""
 
     score: float | None = field(default=None, compare=False)
     signals: Mapping[str, float] = field(default_factory=dict, compare=False)
     """What each signal added to the rank."""
+    space: str | None = field(default=None, compare=False)
+    """The space that it belongs to. None if it is a user's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +56,15 @@ class Fact(Found):
     """The name on the message that stated it, as in a group chat."""
     ended_by: str | None = None
     """The `key` of the message that ended it, if no fact took its place."""
+    agent: str | None = None
+    """The one agent that recalls it. None if all do."""
+    author: str | None = None
+    """The id of the user who put it into a space."""
+    outdated_for: Mapping[str, str] = field(default_factory=dict)
+    """The agents that have heard otherwise, each with the id of that fact or the `key` of that message.
+
+    They stop recalling it. For every other agent it stays current.
+    """
 
     def is_current(self, now: datetime) -> bool:
         has_expired = self.expires_at is not None and self.expires_at <= now and not self.pinned
@@ -83,6 +94,10 @@ class Message(Found):
     retry_at: datetime | None = None
     stats: Mapping[str, Any] = field(default_factory=dict)
     """Timings and token counts of the turn that this message began."""
+    agent: str | None = None
+    """The agent that it was said to or by, which alone recalls it. None if all do."""
+    author: str | None = None
+    """The id of the user who put it into a space."""
     excerpt: str | None = field(default=None, compare=False)
     """In a search result, the part of a long message that matched."""
 
@@ -96,6 +111,7 @@ class Note:
     at: datetime
     thread_id: str | None = None
     data: Mapping[str, Any] = field(default_factory=dict)
+    agent: str | None = None
 
 
 Record = Fact | Message | Note

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from threadkeep.memory_store.checks import clean
+from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.records import Message, Note
 from threadkeep.memory_store.user_records import UserRecords
 
@@ -18,7 +19,8 @@ class Summary:
 
 
 def read_summary(records: UserRecords, thread_id: str) -> Summary:
-    note = records.get(Note, [_key(thread_id)]).get(_key(thread_id))
+    key = summary_key(thread_id, records.agent)
+    note = records.get(Note, [key]).get(key)
     return Summary(**note.data) if note else Summary()
 
 
@@ -30,17 +32,19 @@ def advance_summary(records: UserRecords, old: Summary, text: str, folded: Seque
         unchanged = all(message.key in current and current[message.key].text == message.text for message in folded)
         if unchanged and read_summary(records, last.thread_id) == old:
             data = {"text": records.masked(clean(text)), "covers": last.position + 1}
-            note = Note(key=_key(last.thread_id), topic=SUMMARY, thread_id=last.thread_id, at=last.at, data=data)
+            key = summary_key(last.thread_id, records.agent)
+            note = Note(key=key, topic=SUMMARY, thread_id=last.thread_id, at=last.at, data=data, agent=records.agent)
             records.put_unindexed([note])
 
 
 def drop_summary(records: UserRecords, thread_id: str, position: int) -> None:
-    """Drop the thread's summary if it covers the message at this position. A later turn writes it again."""
-    note = records.get(Note, [_key(thread_id)]).get(_key(thread_id))
-    if note and position < note.data["covers"]:
+    """Drop each summary of the thread that covers the message at this position. A later turn writes it again."""
+    notes = records.whole.all(Note, status=SUMMARY, thread_id=thread_id)
+    if covering := [note for note in notes if position < note.data["covers"]]:
         records.mark_for_scrub()
-        records.remove([note])
+        records.remove(covering)
 
 
-def _key(thread_id: str) -> str:
-    return f"{SUMMARY}:{thread_id}"
+def summary_key(thread_id: str, agent: str | None) -> str:
+    """Two agents may use one thread id, and each has its own summary."""
+    return f"{SUMMARY}:{thread_id}" if agent is None else f"{SUMMARY} for {derived_id(agent, thread_id)}"

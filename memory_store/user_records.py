@@ -1,46 +1,104 @@
-"""One user's part of the collection. Every read and write of a record passes through here."""
+"""One owner's part of the collection. Every read and write of a record passes through here."""
 
 import threading
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import Any
 
 from qdrant_client import models
 
 from threadkeep.memory_store.locks import NamedLocks
 from threadkeep.memory_store.qdrant.collection import Collection
-from threadkeep.memory_store.qdrant.filters import of_user
+from threadkeep.memory_store.qdrant.filters import of_agent, of_user, visible_to
+from threadkeep.memory_store.qdrant.owners import space_key, space_named_by
 from threadkeep.memory_store.qdrant.payloads import NAMES, R, from_payload, key_of, point_id, to_payload
 from threadkeep.memory_store.qdrant.points import index
-from threadkeep.memory_store.records import Fact, Message, Record
+from threadkeep.memory_store.records import Fact, Message, Note, Record
 from threadkeep.memory_store.text.secrets import mask_secrets
 
 _WRITERS = NamedLocks(threading.RLock)
 
 
 class UserRecords:
-    def __init__(self, collection: Collection, user_id: str, *, mask: bool = True) -> None:
-        self.collection, self.user_id, self._mask = collection, user_id, mask
+    """The records of a user, or of a space, whose key then stands in `user_id`.
+
+    `seen_by`, `own` and `meeting` give narrower views. Every read through a view keeps to it.
+    """
+
+    def __init__(self, collection: Collection, user_id: str, *, mask: bool = True, author: str | None = None) -> None:
+        self.collection, self.user_id, self.masks_secrets = collection, user_id, mask
+        self.space = space_named_by(user_id)
         self.lock = _WRITERS[id(collection.client), user_id]
         """Held from a read to the write that depends on it, and never across a call to a chat model."""
+        self.author = author
+        """The user in whose name new records are put into a space."""
+        self.agent: str | None = None
+        """The agent that new records belong to."""
+        self._sees_every_agent = True
+        self._owners: str | list[str] = user_id
+        self._conditions: tuple[models.Condition, ...] = ()
+
+    def __str__(self) -> str:
+        return f"user {self.user_id!r}" if self.space is None else f"space {self.space!r}"
+
+    @property
+    def title(self) -> str:
+        """The owner, to begin a sentence with."""
+        return f"User {self.user_id!r}" if self.space is None else f"Space {self.space!r}"
+
+    @property
+    def whole(self) -> "UserRecords":
+        """All of the owner's records, for bookkeeping whose results no model is shown."""
+        return UserRecords(self.collection, self.user_id, mask=self.masks_secrets, author=self.author)
+
+    def seen_by(self, agent: str | None) -> "UserRecords":
+        """What a graph with this agent's name, or with none, may recall."""
+        view = self.whole.meeting([visible_to(agent)])
+        view.agent, view._sees_every_agent = agent, False
+        return view
+
+    @property
+    def own(self) -> "UserRecords":
+        """An agent's view without the records that it shares with the others."""
+        return self.meeting([of_agent(self.agent)]) if self.agent else self
+
+    def meeting(self, conditions: Sequence[models.Condition]) -> "UserRecords":
+        """A view for listing and searching only."""
+        view = copy(self)
+        view._conditions = (*self._conditions, *conditions)
+        return view
+
+    def in_spaces(self, names: Sequence[str]) -> "UserRecords":
+        """The same view of these spaces instead, all in one. For listing and searching facts only."""
+        view = copy(self)
+        view._owners = [space_key(name) for name in names]
+        return view
+
+    def filter(self, **where: Any) -> models.Filter:
+        """Matches the points of this view that `of_user` matches with these arguments."""
+        return of_user(self._owners, meeting=self._conditions, **where)
+
+    def can_see(self, record: Record) -> bool:
+        return self._sees_every_agent or record.agent in (None, self.agent)
 
     def masked(self, text: str) -> str:
-        return mask_secrets(text) if self._mask else text
+        return mask_secrets(text) if self.masks_secrets else text
 
     def get(self, kind: type[R], keys: Iterable[str]) -> dict[str, R]:
         points = self.collection.retrieve([point_id(self.user_id, kind, key) for key in dict.fromkeys(keys)])
         records = (from_payload(kind, point.payload or {}) for point in points)
-        return {key_of(record): record for record in records}
+        return {key_of(record): record for record in records if self.can_see(record)}
 
     def all(self, kind: type[R], **where: Any) -> list[R]:
         """The matching records, oldest first."""
-        points = self.collection.scan(of_user(self.user_id, record=NAMES[kind], **where))
+        points = self.collection.scan(self.filter(record=NAMES[kind], **where))
         return sorted((from_payload(kind, point.payload or {}) for point in points), key=_in_order)
 
     def count(self, kind: type[Record], **where: Any) -> int:
-        return self.collection.count(of_user(self.user_id, record=NAMES[kind], **where))
+        return self.collection.count(self.filter(record=NAMES[kind], **where))
 
     def next_position(self, thread_id: str) -> int:
-        """One past the position of the thread's last message."""
+        """One past the position of the thread's last message, whichever agent heard that."""
         order = models.OrderByQuery(order_by=models.OrderBy(key="metadata.position", direction=models.Direction.DESC))
         where = of_user(self.user_id, record="message", thread_id=thread_id)
         [last] = self.collection.query(
@@ -72,6 +130,7 @@ class UserRecords:
     def remove(self, records: Sequence[Record]) -> None:
         """Remove records, with the passages of long messages."""
         if records:
+            self._mark_authors_for_scrub(records)
             self.collection.delete(of_user(self.user_id, parent=[key_of(record) for record in records]))
             self.collection.delete([point_id(self.user_id, type(record), key_of(record)) for record in records])
 
@@ -80,6 +139,13 @@ class UserRecords:
         self.collection.embedder.clear_cache()
         if self.collection.embedded:
             self.collection.embedded.mark_for_scrub(self.collection.name, self.user_id)
+
+    def _mark_authors_for_scrub(self, records: Sequence[Record]) -> None:
+        """So that erasing an author also clears from the disk what a space has already dropped of theirs."""
+        authors = {record.author for record in records if not isinstance(record, Note) and record.author}
+        if self.collection.embedded:
+            for author in authors:
+                self.collection.embedded.mark_for_scrub(self.collection.name, author)
 
     def _bare_point(self, record: Record) -> models.PointStruct:
         payload = to_payload(self.user_id, record)

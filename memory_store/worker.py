@@ -1,32 +1,37 @@
-"""A few threads that serve users in turn, one thread to a user at a time."""
+"""A few threads that serve queues in turn, one thread to a queue at a time."""
 
 import heapq
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from itertools import count
+from typing import Generic, TypeVar
 
 log = logging.getLogger(__name__)
+
+Q = TypeVar("Q", bound=Hashable)
 
 THREADS = 4
 SWEEP_SECONDS = 60.0
 """How often to look for work that nobody announced: left by a crash, or by another worker."""
 TROUBLE_SECONDS = 5.0
-"""How long to leave a user after the store failed."""
+"""How long to leave a queue after the store failed."""
 GRACE_SECONDS = 5.0
 """How long stopping waits for work in hand."""
 
 
-class Worker:
-    """Holds only the ids of users who have work, so falling behind drops nothing and piles up nothing."""
+class Worker(Generic[Q]):
+    """Holds only the names of queues that have work, so falling behind drops nothing and piles up nothing."""
 
-    def __init__(self, serve: Callable[[str], float | None], find: Callable[[], Iterable[str]]) -> None:
-        """`serve` does some of a user's work and says in how many seconds there is more; `find` lists such users."""
+    def __init__(self, serve: Callable[[Q], float | None], find: Callable[[], Iterable[Q]]) -> None:
+        """`serve` does some of a queue's work and says in how many seconds there is more; `find` lists such queues."""
         self._serve, self._find = serve, find
-        self._due: dict[str, float] = {}
-        self._queue: list[tuple[float, str]] = []
-        """A heap of times and users. An entry counts only while `_due` has that time for that user."""
-        self._busy: set[str] = set()
+        self._due: dict[Q, float] = {}
+        self._heap: list[tuple[float, int, Q]] = []
+        """Times, tickets and queues. An entry counts only while `_due` has that time for that queue."""
+        self._tickets = count()
+        self._busy: set[Q] = set()
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         jobs = [self._sweep] + [self._work] * THREADS
@@ -34,12 +39,19 @@ class Worker:
         for thread in self._threads:
             thread.start()
 
-    def wake(self, user_id: str, after: float = 0.0) -> None:
+    def wake(self, queue: Q, after: float = 0.0) -> None:
         with self._changed:
             when = time.monotonic() + after
-            if user_id not in self._due or when < self._due[user_id]:
-                self._due[user_id] = when
-                self._enqueue(user_id)
+            if queue not in self._due or when < self._due[queue]:
+                self._due[queue] = when
+                self._enqueue(queue)
+
+    def look_for_work(self) -> None:
+        try:
+            for queue in self._find():
+                self.wake(queue)
+        except Exception:
+            log.exception("could not look for pending work")
 
     def stop(self) -> None:
         """Give work in hand a moment to end. Whatever does not is still pending at the next start."""
@@ -52,44 +64,40 @@ class Worker:
 
     def _sweep(self) -> None:
         while not self._stopping.is_set():
-            try:
-                for user_id in self._find():
-                    self.wake(user_id)
-            except Exception:
-                log.exception("could not look for pending work")
+            self.look_for_work()
             self._stopping.wait(SWEEP_SECONDS)
 
     def _work(self) -> None:
-        while (user_id := self._take()) is not None:
+        while (queue := self._take()) is not None:
             try:
-                after = self._serve(user_id)
+                after = self._serve(queue)
             except Exception:
                 after = TROUBLE_SECONDS
                 if not self._stopping.is_set():
-                    log.exception("could not work for user %r", user_id)
+                    log.exception("could not work on the queue %r", queue)
             with self._changed:
-                self._busy.remove(user_id)
-                if user_id in self._due:  # woken while being served
-                    self._enqueue(user_id)
+                self._busy.remove(queue)
+                if queue in self._due:  # woken while being served
+                    self._enqueue(queue)
             if after is not None:
-                self.wake(user_id, after)
+                self.wake(queue, after)
 
-    def _enqueue(self, user_id: str) -> None:
-        heapq.heappush(self._queue, (self._due[user_id], user_id))
+    def _enqueue(self, queue: Q) -> None:
+        heapq.heappush(self._heap, (self._due[queue], next(self._tickets), queue))
         self._changed.notify_all()
 
-    def _take(self) -> str | None:
-        """Wait for the user who has been due the longest. None once the worker is stopping."""
+    def _take(self) -> Q | None:
+        """Wait for the queue that has been due the longest. None once the worker is stopping."""
         with self._changed:
             while not self._stopping.is_set():
-                if not self._queue:
+                if not self._heap:
                     self._changed.wait()
-                elif (wait := self._queue[0][0] - time.monotonic()) > 0:
+                elif (wait := self._heap[0][0] - time.monotonic()) > 0:
                     self._changed.wait(wait)
                 else:
-                    when, user_id = heapq.heappop(self._queue)
-                    if self._due.get(user_id) == when and user_id not in self._busy:
-                        del self._due[user_id]
-                        self._busy.add(user_id)
-                        return user_id
+                    when, _, queue = heapq.heappop(self._heap)
+                    if self._due.get(queue) == when and queue not in self._busy:
+                        del self._due[queue]
+                        self._busy.add(queue)
+                        return queue
             return None

@@ -37,6 +37,10 @@ GROUND_RULES = (
     " Do not make up memories."
 )
 DOCUMENTS = "Public reference material, not about the user. Cite what you use by its [source]."
+SPACES = (
+    "Records of spaces, such as a team or a project, that the user belongs to. The user did not say them, and they are"
+    ' not about the user: "I" and "we" in them are whoever wrote them. Cite a document by its [source].'
+)
 NO_FALSE_CLAIM = "Never say that you have forgotten or erased something unless a note here or a tool's result says so."
 HEADINGS = {
     "profile": "Who they are",
@@ -144,6 +148,7 @@ def assemble_prompt(turn: Turn, recalled: Recalled) -> list[BaseMessage]:
         _section("thread_summary", earlier),
         _section("user_facts", _facts(recalled.facts, turn)),
         _section("past_messages", [f"- On {_day(m)}, {_said(m, m.excerpt or m.text)}" for m in past]),
+        _section("shared_spaces", _of_spaces(recalled, turn), SPACES),
         _section("documents", [_document(doc) for doc in _best_at_the_ends(recalled.documents)], DOCUMENTS),
         _section("this_turn", turn.notices),
     ]
@@ -164,13 +169,27 @@ def _facts(facts: Sequence[Fact], turn: Turn) -> list[str]:
     return lines
 
 
+def _of_spaces(recalled: Recalled, turn: Turn) -> list[str]:
+    lines: dict[str, list[str]] = {}
+    for fact in recalled.space_facts:
+        lines.setdefault(fact.space or "", []).append(f"- {quoted(fact.text)} ({_notes_on(fact, turn, 'noted')})")
+    for document in recalled.space_documents:
+        lines.setdefault(document.metadata.get("space", ""), []).append(_document(document))
+    return [line for space in sorted(lines) for line in (f"The space {quoted(space)}:", *lines[space])]
+
+
 def _heading(fact: Fact) -> str:
     name = fact.about or fact.speaker
     return f"About {quoted(name)}" if name else HEADINGS[fact.kind]
 
 
 def _fact(fact: Fact, turn: Turn) -> str:
-    notes = [f"said {fact.last_said_at.date()}"]
+    speaker = quoted(fact.speaker) if fact.speaker else "The user"
+    return f"- {speaker}: {quoted(fact.text)} ({_notes_on(fact, turn, 'said')})"
+
+
+def _notes_on(fact: Fact, turn: Turn, verb: str) -> str:
+    notes = [f"{verb} {fact.last_said_at.date()}"]
     if day := fact.happened_at and fact.happened_at.date():
         if day <= fact.at.date():
             notes.append(f"happened {day}")
@@ -180,7 +199,7 @@ def _fact(fact: Fact, turn: Turn) -> str:
         notes.append(f"no longer true since {end.date()}")
     if fact.about and fact.about not in fact.text and fact.about != fact.speaker:
         notes.append(f"about {quoted(fact.about)}")
-    return f"- {quoted(fact.speaker) if fact.speaker else 'The user'}: {quoted(fact.text)} ({', '.join(notes)})"
+    return ", ".join(notes)
 
 
 def _day(message: Message) -> str:

@@ -56,9 +56,9 @@ def write(setup: Setup, memory: LongTermMemory, message: Message, proposal: Prop
     return note_learned(report, learn_from(records_of(memory), message, decisions))
 
 
-def learn_from_queue(setup: Setup, user_id: str, message: Message, run: Run | None = None) -> None:
+def learn_from_queue(setup: Setup, owner: str, message: Message, run: Run | None = None) -> None:
     """Both of the last two steps, for a waiting message. The full way reads those that wait behind it along with it."""
-    memory, report = setup.memory.user(user_id), run.report if run else empty_report()
+    memory, report = setup.memory._seen_by(setup.agent, owner), run.report if run else empty_report()
     waiting = pending.due(records_of(memory), BACKLOG_MESSAGES) if setup.learning.may_be_full else []
     others = [other for other in waiting if not (run and run.message and other.key == run.message.key)]
     write(setup, memory, message, propose(setup, memory, reading.batch_from(message, others), report), report)

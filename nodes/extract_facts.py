@@ -32,9 +32,9 @@ def step(run: Run, thread: Sequence[AnyMessage]) -> None:
         store_reply(run, reply)  # in case a host's own node has written it
     run.report["tools"] = [{"name": m.name, **mark_of(m)} for m in turn if m.type == "tool" and mark_of(m)]
     with timing(run.report, "extract_facts"):
-        if run.message and run.message.extraction == "pending" and not run.setup.background:
+        if (message := run.message_to_learn) and not run.setup.background:
             try:
-                run.proposal = propose(run.setup, run.memory, [run.message], run.report)
+                run.proposal = propose(run.setup, run.memory, [message], run.report)
             except Exception as error:  # noqa: BLE001 - models and plug-ins can raise anything
                 leave_pending(run, "extract_facts", error)
 

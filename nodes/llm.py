@@ -69,6 +69,8 @@ def mark(run: Run, reply: AIMessage) -> None:
         "answers": run.message and run.message.key,
         "thread": run.thread_id.startswith(UNNAMED) and run.thread_id,
         "forgot": bool(run.forgotten),
+        "agent": run.setup.agent,
+        "has_rule": bool(run.setup.remember),
     }
     reply.response_metadata[MARK] = {name: value for name, value in fields.items() if value}
 
@@ -79,7 +81,7 @@ def store_reply(run: Run, reply: AnyMessage) -> None:
         return
     run.reply_kept = True
     with tolerating(run.report, "store"), run.records.lock:
-        if not run.records.get(Message, [run.message.key]):
+        if not run.records.whole.get(Message, [run.message.key]):
             return  # the user's message was deleted, or the user erased, while the model wrote
         messages = to_records([reply], run.thread_id, run.request.now, extract=False)
         if run.forgotten:

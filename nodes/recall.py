@@ -7,10 +7,13 @@ from functools import partial
 from langchain_core.messages import AnyMessage, HumanMessage
 
 from threadkeep.memory_store.checks import clean
+from threadkeep.memory_store.documents.library import retriever_of_spaces
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.messages import append, messages_between, text_of, to_records
+from threadkeep.memory_store.qdrant.names import documents_of
 from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.search.in_conversation import question_in, space_facts_for
 from threadkeep.memory_store.short_term import last_user_message, unanswered
 from threadkeep.memory_store.summaries import read_summary
 from threadkeep.nodes import edits
@@ -72,6 +75,9 @@ def step(
         except Exception as error:  # noqa: BLE001 - the user still gets a reply
             note_failure(run.report, "recall", error)
             run.turn = replace(run.turn, notices=[*notices, RECALL_FAILED])
+        if request.open_spaces and request.mode != "off":
+            with tolerating(run.report, "spaces"):
+                _recall_spaces(run, request.open_spaces)
         if run.setup.knowledge:
             with tolerating(run.report, "knowledge"):
                 found = look_up_documents(run.turn, run.setup.knowledge, run.setup.limits.documents)
@@ -90,6 +96,14 @@ def recall(turn: Turn, memory: LongTermMemory, /) -> Recalled:
         return Recalled(essential=essential, facts=facts)
     messages = memory.relevant_messages(turn.text, window=turn.window, thread_id=turn.thread_id, now=turn.now)
     return Recalled(essential=essential, facts=facts, messages=messages)
+
+
+def _recall_spaces(run: Run, spaces: Sequence[str]) -> None:
+    turn, top_k = run.turn, run.setup.limits.documents
+    facts = space_facts_for(run.records.in_spaces(spaces), question_in(turn.text, turn.window, turn.now), turn.now)
+    run.recalled = replace(run.recalled, space_facts=facts)
+    if retriever := retriever_of_spaces(documents_of(run.records.collection), spaces, top_k):
+        run.recalled = replace(run.recalled, space_documents=look_up_documents(turn, retriever, top_k))
 
 
 def _follow_edits(
@@ -148,7 +162,7 @@ def _forget_cautiously(run: Run, message: Message) -> None:
     request = setup.metered("forget", run.report, ask)
     # The fact may be in a message that is still waiting to be read, perhaps in other words.
     is_worth_the_wait = request and (request.unclear or not setup.background)
-    if is_worth_the_wait and catch_up(run, run.records.all(Message, status="pending")[::-1]):
+    if is_worth_the_wait and catch_up(run, run.records.own.all(Message, status="pending")[::-1]):
         request = setup.metered("forget", run.report, ask)
     if request:
         facts = carry_out(request, message, run.memory).facts

@@ -9,6 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from typing_extensions import TypedDict
@@ -70,10 +71,9 @@ def recalled_entries(recalled: Recalled) -> list[Entry]:
         *(fact_entry(fact) | _why(fact, "pinned" if fact.pinned else fact.kind) for fact in recalled.essential),
         *(fact_entry(fact) | _why(fact, "relevant") for fact in recalled.facts),
         *(_message_entry(message) | _why(message, "relevant") for message in recalled.messages),
-        *(
-            {"type": "document", "id": citation(doc), "text": doc.page_content[:_SHOWN_CHARS], "why": "relevant"}
-            for doc in recalled.documents
-        ),
+        *map(_document_entry, recalled.documents),
+        *(fact_entry(fact) | _why(fact, "space") | {"space": fact.space} for fact in recalled.space_facts),
+        *(_document_entry(doc) | {"space": doc.metadata.get("space")} for doc in recalled.space_documents),
     ]
 
 
@@ -172,6 +172,15 @@ def _message_entry(message: Message) -> Entry:
     text = (message.excerpt or message.text)[:_SHOWN_CHARS]
     where = {"role": message.role, "thread_id": message.thread_id, "at": message.at.isoformat()}
     return {"type": "message", "id": message.id, "text": text, **where}
+
+
+def _document_entry(document: Document) -> Entry:
+    return {
+        "type": "document",
+        "id": citation(document),
+        "text": document.page_content[:_SHOWN_CHARS],
+        "why": "relevant",
+    }
 
 
 def _why(record: Fact | Message, why: str) -> Entry:

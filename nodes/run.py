@@ -1,7 +1,7 @@
 """What the nodes share: how the graph was set up, what the caller asked of this run, and the turn's working state."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -52,6 +52,8 @@ class Setup:
     background: bool
     knowledge: RetrieverLike | None
 
+    agent: str | None
+    """What this graph hears and learns is recalled only by graphs of this name."""
     learning: Chooser
     remember: str
     """The app's own words on what to keep."""
@@ -104,6 +106,14 @@ class Request:
     max_tokens: int | None = None
     response_format: Any = None
     allowed_tools: Sequence[str] | None = None
+    spaces: Sequence[str] = ()
+    member_of: Collection[str] | None = None
+    """The spaces that the credentials give. None if nobody is signed in, and the app is trusted to name them."""
+
+    @property
+    def open_spaces(self) -> list[str]:
+        """A paused turn keeps its spaces, but not one that the user has left since."""
+        return [name for name in self.spaces if self.member_of is None or name in self.member_of]
 
 
 class Run:
@@ -118,7 +128,7 @@ class Run:
         self, setup: Setup, request: Request, thread_id: str, llm: BaseChatModel, stop: threading.Event | None = None
     ) -> None:
         self.setup, self.request, self.thread_id, self.llm = setup, request, thread_id, llm
-        self.memory = setup.memory.user(request.user_id)
+        self.memory = setup.memory._seen_by(setup.agent, request.user_id)
         self.records = records_of(self.memory)
         self.budget = budget_for(setup.limits, llm)
         self.count = cache(setup.limits.count_tokens)
@@ -147,6 +157,12 @@ class Run:
         return [entry["text"] for entry in self.report["forgotten"]]
 
     @property
+    def message_to_learn(self) -> Message | None:
+        """The user's message, unless it has been read already or another agent on this thread heard it first."""
+        message = self.message
+        return message if message and message.extraction == "pending" and message.agent == self.setup.agent else None
+
+    @property
     def allowed_tools(self) -> dict[str, BaseTool]:
         return {name: tool for name, tool in self.setup.tools.items() if name in (self.request.allowed_tools or ())}
 
@@ -161,7 +177,7 @@ class Run:
             self.report["pending"] |= self.setup.background
             with tolerating(self.report, "store"):
                 keep_stats(self.records, self.message, stats_of(self.report))
-            self.setup.memory._wake(self.request.user_id)
+            self.setup.memory._wake(self.request.user_id, self.setup.agent)
 
     def is_out_of_rounds(self, thread: Sequence[AnyMessage]) -> bool:
         rounds = sum(map(wants_tools, this_turn(thread)))

@@ -12,6 +12,8 @@ from threadkeep.nodes.tool_calls.round import ToolRound
 
 RUN = ContextVar[Run]("run")
 """Set while tools run, for those that work on memory."""
+NEEDS_A_SPACE = "threadkeep_needs_a_space"
+"""In a tool's metadata: it is offered only to a run that has a space."""
 
 
 def step(run: Run, thread: Sequence[AnyMessage]) -> list[ToolMessage]:
@@ -35,6 +37,8 @@ def choose(run: Run) -> None:
     """Settle, as a turn begins, which tools it may use: those that both the run and the app allow."""
     setup = run.setup
     names = set(setup.tools if run.request.allowed_tools is None else run.request.allowed_tools)
+    if not run.request.open_spaces:
+        names -= {name for name, tool in setup.tools.items() if NEEDS_A_SPACE in (tool.metadata or {})}
     if setup.allow_tools:
         names &= set(setup.allow_tools(run.turn))
     run.request = replace(run.request, allowed_tools=[name for name in setup.tools if name in names])

@@ -45,6 +45,9 @@ class Recalled:
     facts: Sequence[Fact] = ()
     messages: Sequence[Message] = ()
     documents: Sequence[Document] = ()
+    space_facts: Sequence[Fact] = ()
+    """Those of the run's spaces, each with its `space`. They are not the user's words."""
+    space_documents: Sequence[Document] = ()
 
 
 @dataclass(frozen=True)

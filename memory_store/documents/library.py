@@ -1,7 +1,8 @@
-"""Documents that every user may be answered from. They have their own collection, apart from anyone's memory."""
+"""Documents that are public or belong to a space. They have their own collection, apart from anyone's memory."""
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from threadkeep.memory_store.checks import checked_top_k, clean
 from threadkeep.memory_store.documents.source_files import MAX_DOCUMENT_BYTES, chunks_of, files_under
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.qdrant.collection import KEYWORDS, PAGE, Cluster, Collection, Progress
-from threadkeep.memory_store.qdrant.filters import DOCUMENT_INDEXES, of_anyone
+from threadkeep.memory_store.qdrant.filters import DOCUMENT_INDEXES, of_documents
+from threadkeep.memory_store.qdrant.owners import space_key, space_named_by
 from threadkeep.memory_store.qdrant.payloads import Payload, derived_id
 from threadkeep.memory_store.qdrant.points import document_points
 from threadkeep.memory_store.search.question import read_question
@@ -43,12 +45,15 @@ class Indexed:
 
 
 class Documents:
-    def __init__(self, collection: Collection, cluster: Cluster, *, mask: bool) -> None:
+    """The public documents, or those of one space. Neither ever finds the other's."""
+
+    def __init__(self, collection: Collection, cluster: Cluster, *, mask: bool, space: str | None = None) -> None:
         self._collection, self._cluster, self._mask = collection, cluster, mask
+        self._owners = [] if space is None else [space_key(space)]
 
     def count(self) -> int:
         """How many chunks there are."""
-        return self._collection.count(of_anyone(record="document")) if self._collection.is_ours() else 0
+        return self._collection.count(of_documents(self._owners)) if self._collection.is_ours() else 0
 
     def index(self, path: str | Path, *, progress: Progress | None = None) -> Indexed:
         """Bring the index into line with a file or a folder. Other folders' files stay."""
@@ -71,19 +76,19 @@ class Documents:
             if progress:
                 progress(done, len(files))
         if known:
-            self._collection.delete(of_anyone(record="document", parent=list(known)))
+            self._collection.delete(of_documents(self._owners, parent=list(known)))
         log.info("indexed %s: %d files embedded, %d removed", root, embedded, len(known))
         return Indexed(embedded, len(files) - embedded - len(skipped), len(known), tuple(skipped))
 
     def as_retriever(self, top_k: int = 8) -> BaseRetriever:
         """For `knowledge=`. Each document has `source`, `start_line` and `end_line` in its metadata."""
         prepare(self._collection, DOCUMENT_INDEXES, self._cluster)
-        return _Retriever(collection=self._collection, top_k=checked_top_k(top_k))
+        return _Retriever(collection=self._collection, owners=self._owners, top_k=checked_top_k(top_k))
 
     def _known(self) -> dict[str, str | None]:
         """Each file's digest, or None if a crash left it incomplete."""
         chunks: Counter[tuple[str, str, int]] = Counter()
-        for point in self._collection.scan(of_anyone(record="document"), with_payload=["metadata"]):
+        for point in self._collection.scan(of_documents(self._owners), with_payload=["metadata"]):
             about = (point.payload or {})["metadata"]
             chunks[about["parent"], about["digest"], about["chunks"]] += 1
         return {file: digest if found == wanted else None for (file, digest, wanted), found in chunks.items()}
@@ -91,6 +96,8 @@ class Documents:
     def _put(self, file: Path, source: str, text: str, digest: str) -> bool:
         chunks, parent = chunks_of(text, file.suffix), clean(str(file))
         about = {"record": "document", "parent": parent, "source": source, "digest": digest, "chunks": len(chunks)}
+        if self._owners:
+            about["user_id"] = self._owners[0]
         payloads = [
             {
                 "page_content": mask_secrets(chunk.text) if self._mask else chunk.text,
@@ -99,14 +106,31 @@ class Documents:
             for n, chunk in enumerate(chunks)
         ]
         points = document_points(payloads, self._collection.embedder)
-        self._collection.delete(of_anyone(record="document", parent=parent))
+        self._collection.delete(of_documents(self._owners, parent=parent))
         for start in range(0, len(points), PAGE):
             self._collection.upsert(points[start : start + PAGE])
         return bool(points)
 
 
+def retriever_of_spaces(collection: Collection, spaces: Sequence[str], top_k: int) -> BaseRetriever | None:
+    """Searches the documents of all these spaces at once. None if they have none."""
+    owners = [space_key(name) for name in spaces]
+    if owners and collection.is_ours() and collection.count(of_documents(owners)):
+        return _Retriever(collection=collection, owners=owners, top_k=top_k)
+    return None
+
+
+def erase_documents(collection: Collection, space: str) -> None:
+    theirs = of_documents([space_key(space)])
+    if collection.is_ours() and collection.count(theirs):
+        if collection.embedded:
+            collection.embedded.mark_for_scrub(collection.name, space_key(space))
+        collection.delete(theirs)
+
+
 class _Retriever(BaseRetriever):
     collection: Any
+    owners: list[str]
     top_k: int
 
     def _get_relevant_documents(self, query: str, *, run_manager: CallbackManagerForRetrieverRun) -> list[Document]:
@@ -117,10 +141,15 @@ class _Retriever(BaseRetriever):
             self.collection.embedder.embed_query(question.texts[0]),
             query_vector(question.topic, question.codes),
         )
-        limit = max(CANDIDATES, self.top_k)
+        limit, where = max(CANDIDATES, self.top_k), of_documents(self.owners)
+        among_them = models.SearchParams(idf=models.IdfCorpusParams(corpus=where))
         rankings = self.collection.query(
-            models.QueryRequest(query=dense, limit=limit, score_threshold=MIN_SIMILARITY, with_payload=True),
-            models.QueryRequest(query=words, using=KEYWORDS, limit=limit, with_payload=True),
+            models.QueryRequest(
+                query=dense, filter=where, limit=limit, score_threshold=MIN_SIMILARITY, with_payload=True
+            ),
+            models.QueryRequest(
+                query=words, using=KEYWORDS, filter=where, params=among_them, limit=limit, with_payload=True
+            ),
         )
         # Each ranking adds up to 1 to a chunk's score, scaled from its floor to its best hit.
         scores: dict[str, float] = {}
@@ -135,6 +164,8 @@ class _Retriever(BaseRetriever):
 
 def _document(point_id: str, payload: Payload) -> Document:
     metadata = {name: payload["metadata"][name] for name in ("source", "start_line", "end_line")}
+    if owner := payload["metadata"].get("user_id"):
+        metadata["space"] = space_named_by(owner)
     return Document(payload["page_content"], id=point_id, metadata=metadata)
 
 

@@ -14,6 +14,7 @@ from threadkeep.memory_store.qdrant.edge import EdgeClient
 
 DENSE, KEYWORDS = "", "keywords"
 PAGE = 256
+FIRST_FACET_LIMIT = 1_024
 MAX_REQUEST_BYTES = 8_000_000
 """Well under the 32 MB that a server takes by default, so that a request also ends within its timeout."""
 
@@ -142,6 +143,16 @@ class Collection:
     def count(self, where: models.Filter | None = None) -> int:
         with talking_to(self.client) as client:
             return client.count(self.name, where).count
+
+    def count_by(self, field: str, where: models.Filter) -> dict[str, int]:
+        """How many matching points have each value of an indexed field of the metadata. No point is read."""
+        limit = FIRST_FACET_LIMIT
+        while True:  # a facet cannot be paged, only asked for again with more room
+            with talking_to(self.client) as client:
+                hits = client.facet(self.name, f"metadata.{field}", where, limit=limit, exact=True).hits
+            if len(hits) < limit:
+                return {str(hit.value): hit.count for hit in hits if hit.count}
+            limit *= 32
 
     def query(self, *requests: models.QueryRequest) -> list[list[models.ScoredPoint]]:
         """Several searches in one round trip."""

@@ -1,9 +1,11 @@
-"""Every Qdrant filter is built here, so that none can lack its user or its index."""
+"""Qdrant filters, built so that none can lack its owner or its index."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from qdrant_client import models
+
+from threadkeep.memory_store.qdrant.payloads import outdated_tag
 
 _KEYWORD = models.PayloadSchemaType.KEYWORD
 
@@ -18,12 +20,18 @@ INDEXES: dict[str, models.PayloadFieldSchema] = {
     "metadata.parent": _KEYWORD,
     "metadata.tags": _KEYWORD,
     "metadata.about": _KEYWORD,
+    "metadata.agent": _KEYWORD,
+    "metadata.author": _KEYWORD,
+    "metadata.kind": _KEYWORD,
+    "metadata.labels": _KEYWORD,
     "metadata.position": models.PayloadSchemaType.INTEGER,
     "metadata.at": models.PayloadSchemaType.DATETIME,
+    "metadata.happened_at": models.PayloadSchemaType.DATETIME,
+    "metadata.expires_at": models.PayloadSchemaType.DATETIME,
     "metadata.retry_at": models.PayloadSchemaType.DATETIME,
     "metadata.current_until": models.PayloadSchemaType.DATETIME,
 }
-DOCUMENT_INDEXES = {name: INDEXES[name] for name in ("metadata.record", "metadata.parent")}
+DOCUMENT_INDEXES = {name: INDEXES[name] for name in ("metadata.user_id", "metadata.record", "metadata.parent")}
 LEASE_INDEXES = {
     name: INDEXES[name] for name in ("metadata.user_id", "metadata.record", "metadata.thread_id", "metadata.at")
 }
@@ -32,8 +40,9 @@ Values = str | Collection[str] | Collection[int]
 
 
 def of_user(
-    user_id: str,
+    user_id: str | Collection[str],
     *,
+    meeting: Sequence[models.Condition] = (),
     between: tuple[datetime | None, datetime | None] | None = None,
     except_points: Collection[str] = (),
     except_parents: Collection[str] = (),
@@ -44,17 +53,18 @@ def of_user(
 ) -> models.Filter:
     """The user's records in which each field has the given value, or one of them.
 
+    `meeting` has further conditions.
     `due_by` leaves out messages that are not to be tried again until after that time.
     `unexpired_at` leaves out facts that have expired by then.
     """
-    must = [_has("user_id", user_id), *(_has(name, values) for name, values in fields.items())]
+    must = [has("user_id", user_id), *(has(name, values) for name, values in fields.items()), *meeting]
     if between:
         must.append(models.FieldCondition(key="metadata.at", range=models.DatetimeRange(gte=between[0], lt=between[1])))
     must_not: list[models.Condition] = [models.HasIdCondition(has_id=list(except_points))] if except_points else []
     if except_parents:
-        must_not.append(_has("parent", except_parents))
+        must_not.append(has("parent", except_parents))
     if except_thread:
-        must_not.append(_has("thread_id", except_thread))
+        must_not.append(has("thread_id", except_thread))
     if due_by:
         must_not.append(models.FieldCondition(key="metadata.retry_at", range=models.DatetimeRange(gt=due_by)))
     if unexpired_at:
@@ -63,25 +73,48 @@ def of_user(
     return models.Filter(must=list(must), must_not=must_not or None)
 
 
-def messages_at(user_id: str, places: Collection[tuple[str, int]], points: Collection[str]) -> models.Filter:
-    """The user's messages that stand at one of these threads and positions, or are one of these points."""
+def at_places(places: Collection[tuple[str, int]], points: Collection[str]) -> models.Condition:
+    """Stands at one of these threads and positions, or is one of these points."""
     positions: dict[str, list[int]] = {}
     for thread_id, position in places:
         positions.setdefault(thread_id, []).append(position)
     wanted: list[models.Condition] = [
-        models.Filter(must=[_has("thread_id", thread_id), _has("position", some)])
+        models.Filter(must=[has("thread_id", thread_id), has("position", some)])
         for thread_id, some in positions.items()
     ]
     wanted += [models.HasIdCondition(has_id=list(points))] if points else []
-    return models.Filter(must=[_has("user_id", user_id), _has("record", "message")], should=wanted)
+    return models.Filter(should=wanted)
+
+
+def of_agent(agent: str | None) -> models.Condition:
+    return _lacks("agent") if agent is None else has("agent", agent)
+
+
+def visible_to(agent: str | None) -> models.Condition:
+    """An agent's own records, and those of no agent unless it has heard otherwise."""
+    if agent is None:
+        return of_agent(None)
+    return models.Filter(should=[of_agent(None), of_agent(agent)], must_not=[has("tags", outdated_tag(agent))])
+
+
+def of_documents(owners: Collection[str], **fields: Values) -> models.Filter:
+    """The chunks of these spaces' documents. With no space, those of the public ones."""
+    whose = has("user_id", owners) if owners else _lacks("user_id")
+    return models.Filter(
+        must=[whose, *(has(name, values) for name, values in fields.items()), has("record", "document")]
+    )
 
 
 def of_anyone(*, record: Values, **fields: Values) -> models.Filter:
-    """Across users, only for housekeeping, such as finding pending work, and for documents, which have no user."""
-    return models.Filter(must=[_has("record", record), *(_has(name, values) for name, values in fields.items())])
+    """Across users, only for housekeeping, such as finding pending work."""
+    return models.Filter(must=[has("record", record), *(has(name, values) for name, values in fields.items())])
 
 
-def _has(name: str, values: Values) -> models.FieldCondition:
+def _lacks(name: str) -> models.Condition:
+    return models.IsEmptyCondition(is_empty=models.PayloadField(key=f"metadata.{name}"))
+
+
+def has(name: str, values: Values) -> models.FieldCondition:
     key = f"metadata.{name}"
     if key not in INDEXES:
         raise KeyError(f"{key} has no payload index")

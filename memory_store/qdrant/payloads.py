@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any, TypeVar
 from uuid import UUID, uuid5
 
+from threadkeep.memory_store.qdrant.labels import labels_of
+from threadkeep.memory_store.qdrant.owners import space_named_by
 from threadkeep.memory_store.records import Fact, Message, Note, Record
 
 Payload = dict[str, Any]
@@ -48,6 +50,8 @@ def to_payload(user_id: str, record: Record) -> Payload:
     filterable = {"user_id": user_id, "record": NAMES[type(record)], "status": _status(record), "tags": _tags(record)}
     if isinstance(record, Fact) and record.expires_at and not record.pinned:
         filterable["current_until"] = data["expires_at"]
+    if not isinstance(record, Note):
+        filterable["labels"] = labels_of(record.metadata)
     return {"page_content": text, "metadata": data | filterable}
 
 
@@ -57,7 +61,13 @@ def from_payload(kind: type[R], payload: Payload, **found: Any) -> R:
     data |= {name: datetime.fromisoformat(data[name]) for name in _TIMES if name in data}
     if "sources" in data:
         data["sources"] = tuple(data["sources"])
+    if kind is not Note:
+        data["space"] = space_named_by(stored.get("user_id", ""))
     return kind(**data, **found)
+
+
+def outdated_tag(agent: str) -> str:
+    return f"outdated for {agent}"
 
 
 def _status(record: Record) -> str:
@@ -71,6 +81,7 @@ def _status(record: Record) -> str:
 
 
 def _tags(record: Record) -> list[str]:
-    if isinstance(record, Fact) and (record.pinned or record.kind in ESSENTIAL_KINDS):
-        return ["essential"]
+    if isinstance(record, Fact):
+        tags = [outdated_tag(agent) for agent in record.outdated_for]
+        return ["essential", *tags] if record.pinned or record.kind in ESSENTIAL_KINDS else tags
     return ["blanked"] if isinstance(record, Message) and record.blanked else []

@@ -11,7 +11,7 @@ from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.text.keywords import document_vector, tokens
 from threadkeep.memory_store.text.passages import passages
 
-_INHERITED = ("user_id", "role", "speaker", "thread_id", "position", "at")
+_INHERITED = ("user_id", "role", "speaker", "thread_id", "position", "at", "agent", "author", "labels")
 
 
 def index(user_id: str, records: Sequence[Fact | Message], embedder: Embedder) -> list[models.PointStruct]:
@@ -38,7 +38,7 @@ def document_points(payloads: Sequence[Payload], embedder: Embedder) -> list[mod
     vectors = embedder.embed_documents([_with_file_name(payload) for payload in payloads])
     return [
         models.PointStruct(
-            id=derived_id(payload["metadata"]["parent"], payload["metadata"]["number"]),
+            id=_chunk_id(payload),
             vector={DENSE: vector, KEYWORDS: document_keywords(payload)},
             payload=payload,
         )
@@ -48,6 +48,13 @@ def document_points(payloads: Sequence[Payload], embedder: Embedder) -> list[mod
 
 def document_keywords(payload: Payload) -> models.SparseVector:
     return document_vector(_with_file_name(payload).replace("_", " "))
+
+
+def _chunk_id(chunk: Payload) -> str:
+    """A file may be indexed for everyone and for any number of spaces. A public chunk has no owner."""
+    return derived_id(
+        *(chunk["metadata"][name] for name in ("user_id", "parent", "number") if name in chunk["metadata"])
+    )
 
 
 def _with_file_name(chunk: Payload) -> str:

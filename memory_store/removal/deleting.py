@@ -41,7 +41,7 @@ def delete_message(
             records.put_unindexed([_note(thread_id, key, "deleted")])
     found = _in_each(checkpointers, lambda saved: saved.delete_message(records.user_id, thread_id, message_id))
     if not (stored or was_abandoned or found):
-        raise NotFoundError(f"User {records.user_id!r} has no message {message_id!r} in thread {thread_id!r}.")
+        raise NotFoundError(f"{records.title} has no message {message_id!r} in thread {thread_id!r}.")
     return removed
 
 
@@ -59,8 +59,8 @@ def delete_thread(records: UserRecords, checkpointers: Sequence[Checkpoints], th
             records.remove([*(note for note in notes if note.topic != AUDIT), *stored])
     found = _in_each(checkpointers, lambda saved: saved.delete_thread(records.user_id, thread_id))
     if not (stored or facts or found):
-        raise NotFoundError(f"User {records.user_id!r} has no thread {thread_id!r}.")
-    log.info("user %r: deleted a thread of %d messages, and %d facts", records.user_id, len(stored), len(facts))
+        raise NotFoundError(f"{records.title} has no thread {thread_id!r}.")
+    log.info("%s: deleted a thread of %d messages, and %d facts", records, len(stored), len(facts))
     return Forgotten(tuple(facts), len(stored))
 
 
@@ -75,7 +75,7 @@ def remove(records: UserRecords, messages: Sequence[Message], fate: Fate) -> For
             drop_summary(records, message.thread_id, message.position)
         records.put_unindexed([_note(message.thread_id, message.key, fate) for message in messages])
         records.remove(messages)
-    log.info("user %r: %s %d messages, and removed %d facts", records.user_id, fate, len(messages), len(facts))
+    log.info("%s: %s %d messages, and removed %d facts", records, fate, len(messages), len(facts))
     return Forgotten(tuple(facts), len(messages))
 
 

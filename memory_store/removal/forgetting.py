@@ -41,8 +41,14 @@ def forget(
     A fact that lists one of `sentences` among other things loses that item. `requests` are words that the caller
     asks to have blanked as they stand, whatever they say: the request to forget, and any that a model has cited.
     A dry run gives the same result and changes nothing.
+
+    An agent reaches what it can recall. But any agent may have repeated a fact that all share, so such a fact is
+    blanked in all of their messages. The result shows only what this agent can see.
     """
+    asker = records
     with records.lock:
+        if any(fact.agent is None for fact in records.get(Fact, fact_ids).values()):
+            records = records.whole
         facts, messages = records.all(Fact), records.all(Message)
         gone = _with_earlier_versions(facts, fact_ids)
         staying = {fact.id: fact for fact in facts}
@@ -54,7 +60,11 @@ def forget(
 
         known = _known_spans(messages, gone, requests or {}, blanker, similarities)
         changed = _blanked(messages, known, blanker)
-        report = tuple(Blanked(m.thread_id, m.id, m.text, changed[m.key].text) for m in messages if m.key in changed)
+        report = tuple(
+            Blanked(m.thread_id, m.id, m.text, changed[m.key].text)
+            for m in messages
+            if m.key in changed and asker.can_see(m)
+        )
         if not dry_run:
             requoted = (_requoted(fact, blanker, known) for fact in kept)
             rewritten = [fact for fact in requoted if fact != staying[fact.id]]
@@ -64,8 +74,8 @@ def forget(
             _forget_in_notes(records, list(changed.values()), blanker)
             records.put([*(changed | {message.key: message for message in unread}).values(), *rewritten])
             records.remove(gone)  # last, so that after a crash the same call can finish the job
-            log.info("user %r: forgot %s and blanked %d messages", records.user_id, [f.id for f in gone], len(report))
-    return Forgotten(tuple(gone), len(report), report)
+            log.info("%s: forgot %s and blanked %d messages", records, [f.id for f in gone], len(report))
+    return Forgotten(tuple(filter(asker.can_see, gone)), len(report), report)
 
 
 def _with_earlier_versions(facts: Sequence[Fact], fact_ids: Sequence[str]) -> list[Fact]:

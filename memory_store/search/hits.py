@@ -14,8 +14,8 @@ from typing import Any
 import regex
 from qdrant_client import models
 
-from threadkeep.memory_store.qdrant import filters
 from threadkeep.memory_store.qdrant.collection import KEYWORDS
+from threadkeep.memory_store.qdrant.filters import at_places
 from threadkeep.memory_store.qdrant.payloads import Payload, point_id
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.search.question import Question
@@ -94,7 +94,7 @@ def gather(
     records: UserRecords, question: Question, vector: list[float], top_k: int, hidden: Collection[str]
 ) -> list[Hit]:
     """`hidden` holds the keys of messages to leave out."""
-    lists = _list(records, question, vector, _scopes(records.user_id, question, top_k, hidden))
+    lists = _list(records, question, vector, _scopes(records, question, top_k, hidden))
     best = nlargest(max(READ, 2 * top_k), lists.priority, key=lists.priority.__getitem__)
     points = sorted(records.collection.retrieve(best), key=lambda point: -lists.priority[point.id])
     hits: dict[str, Hit] = defaultdict(Hit)
@@ -103,7 +103,8 @@ def gather(
     unread = [point_id(records.user_id, Message, key) for key, hit in hits.items() if not hit.payload]
     places = _around([(point.payload or {})["metadata"] for point in points])
     if places or unread:
-        _credit(hits, list(records.collection.scan(filters.messages_at(records.user_id, places, unread))), lists)
+        beside = records.meeting([at_places(places, unread)]).filter(record="message")
+        _credit(hits, list(records.collection.scan(beside)), lists)
     return [hit for key, hit in hits.items() if hit.payload and key not in hidden]
 
 
@@ -112,10 +113,7 @@ def with_speakers(records: UserRecords, question: Question) -> Question:
     text = " ".join(question.texts)
     capitalised = {unmarked(word): word for name in _CAPITALISED.findall(text) for word in tokens(name)}
     names = [capitalised[word] for word in question.topic if word in capitalised][:MAX_NAMES]
-    requests = [
-        models.QueryRequest(filter=filters.of_user(records.user_id, speaker=name), limit=1, with_payload=False)
-        for name in names
-    ]
+    requests = [models.QueryRequest(filter=records.filter(speaker=name), limit=1, with_payload=False) for name in names]
     found = records.collection.query(*requests) if names else []
     speakers = [name for name, points in zip(names, found, strict=True) if points]
     return question.about(speakers) if speakers else question
@@ -138,11 +136,11 @@ def time_to_tell(period: Period) -> timedelta:
     return min(max(period.end - period.start, timedelta(days=7)), timedelta(days=31))
 
 
-def _scopes(user_id: str, question: Question, top_k: int, hidden: Collection[str]) -> list[_Scope]:
-    hidden_points = [point_id(user_id, Message, key) for key in hidden]
+def _scopes(records: UserRecords, question: Question, top_k: int, hidden: Collection[str]) -> list[_Scope]:
+    hidden_points = [point_id(records.user_id, Message, key) for key in hidden]
 
     def where(**fields: Any) -> models.Filter:
-        return filters.of_user(user_id, except_points=hidden_points, except_parents=hidden, **fields)
+        return records.filter(except_points=hidden_points, except_parents=hidden, **fields)
 
     scopes = [
         _Scope(where(role="user"), max(DEPTH, 2 * top_k)),
@@ -162,7 +160,7 @@ def _scopes(user_id: str, question: Question, top_k: int, hidden: Collection[str
 def _list(records: UserRecords, question: Question, vector: list[float], scopes: Sequence[_Scope]) -> _Lists:
     requests = [models.QueryRequest(query=vector, filter=s.where, limit=s.depth, with_payload=False) for s in scopes]
     if question.keywords:
-        corpus = filters.of_user(records.user_id)
+        corpus = records.filter()
         requests += [keyword_request(question, scope.where, corpus, scope.depth) for scope in scopes]
     lists = _Lists()
     for number, points in enumerate(records.collection.query(*requests)):

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from langchain_core.messages import AnyMessage, HumanMessage
 
+from threadkeep.memory_store.checks import wording
 from threadkeep.memory_store.messages import text_of
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import BLANK, Fact, Message
@@ -19,6 +20,8 @@ MAX_PROFILE_FACTS = 50
 """For "What do you know about me?"."""
 LEADING_FACTS = 3
 """How many of the best matches bring along what else is known of their subject."""
+MAX_SPACE_ESSENTIALS = 20
+"""How many pinned facts, safety facts and instructions a run's spaces put into every prompt, in all."""
 MAX_MESSAGES = 20
 FOLLOW_UP_TURNS = 3
 """How far back a chain of follow-ups is traced to the message that named their subject."""
@@ -59,6 +62,17 @@ def facts_for(records: UserRecords, question: Question, besides: Sequence[Fact],
     known |= {fact.id for fact in matches}
     more = [fact for fact in _about_the_same(records, found, now) if fact.id not in known][:MAX_FACTS]
     return [*matches[:LEADING_FACTS], *more, *matches[LEADING_FACTS:]]
+
+
+def space_facts_for(spaces: UserRecords, question: Question, now: datetime) -> list[Fact]:
+    """What some spaces offer to a prompt, most needed first. A space gives each wording once."""
+    essential = essential_facts(spaces, now)[:MAX_SPACE_ESSENTIALS]
+    matches = relevance.facts(spaces, question, MAX_FACTS, now)
+    pinned = [fact for fact in essential if fact.pinned]
+    chosen: dict[tuple[str | None, str], Fact] = {}
+    for fact in [*pinned, *matches[:LEADING_FACTS], *essential, *matches[LEADING_FACTS:]]:
+        chosen.setdefault((fact.space, wording(fact.text)), fact)
+    return list(chosen.values())
 
 
 def _about_the_same(records: UserRecords, found: Sequence[Fact], now: datetime) -> list[Fact]:

@@ -8,7 +8,6 @@ from itertools import accumulate
 import numpy as np
 from qdrant_client import models
 
-from threadkeep.memory_store.qdrant.filters import of_user
 from threadkeep.memory_store.qdrant.payloads import from_payload
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.search import timeline
@@ -49,7 +48,7 @@ def search_messages(records: UserRecords, text: str, top_k: int, now: datetime) 
 def matching_facts(records: UserRecords, question: Question, top_k: int, current_at: datetime | None) -> list[Fact]:
     """In order of their signals' sum. The score is the plain cosine. Without `current_at`, history is searched too."""
     status = "current" if current_at else ["current", "replaced"]
-    where = of_user(records.user_id, record="fact", status=status, unexpired_at=current_at)
+    where = records.filter(record="fact", status=status, unexpired_at=current_at)
     vector, limit = vector_of(records, question), max(top_k, FACT_DEPTH)
     question = question.without("liking")
     by_words = keyword_request(question, where, where, limit)

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 import numpy as np
 from qdrant_client import models
 
-from threadkeep.memory_store.qdrant.filters import of_user
 from threadkeep.memory_store.qdrant.payloads import Payload, from_payload, point_id
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.text.dates import Period
@@ -19,16 +18,16 @@ LOOK_BACK = 200
 
 def previous_thread(records: UserRecords, count: int, now: datetime, this_thread: str | None = None) -> list[Message]:
     so_far = (None, now + timedelta(seconds=1))
-    last = _latest(records, of_user(records.user_id, record="message", between=so_far, except_thread=this_thread), 1)
+    last = _latest(records, records.filter(record="message", between=so_far, except_thread=this_thread), 1)
     if not last:
         return []
-    thread = of_user(records.user_id, record="message", between=so_far, thread_id=last[0]["metadata"]["thread_id"])
+    thread = records.filter(record="message", between=so_far, thread_id=last[0]["metadata"]["thread_id"])
     return _sample(_latest(records, thread, max(count, LOOK_BACK)), count)
 
 
 def during(records: UserRecords, period: Period, count: int, hidden: Collection[str] = ()) -> list[Message]:
     points = [point_id(records.user_id, Message, key) for key in hidden]
-    where = of_user(records.user_id, record="message", between=(period.start, period.end), except_points=points)
+    where = records.filter(record="message", between=(period.start, period.end), except_points=points)
     return _sample(_latest(records, where, max(count, LOOK_BACK)), count)
 
 

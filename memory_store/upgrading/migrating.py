@@ -6,6 +6,7 @@ migration that was cut short changes no point twice.
 """
 
 import logging
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.lease import LEASE, upgrading
 from threadkeep.memory_store.qdrant.collection import KEYWORDS, Cluster, Collection
 from threadkeep.memory_store.qdrant.filters import LEASE_INDEXES
+from threadkeep.memory_store.qdrant.labels import labels_of
 from threadkeep.memory_store.qdrant.payloads import Payload, point_id
 from threadkeep.memory_store.qdrant.points import document_keywords, record_keywords
 from threadkeep.memory_store.records import Message
@@ -23,6 +25,7 @@ from threadkeep.memory_store.upgrading import migrations
 log = logging.getLogger(__name__)
 
 _MIGRATED_TO = "migrated_to"
+_NO_PARENT: Payload = {"page_content": "", "metadata": {}}
 _KINDS = ("fact", "message", "passage", "note", "document")
 
 
@@ -75,15 +78,20 @@ def _rewritten(page: list[models.Record], number: int, collection: Collection) -
     """The points of the page that the migration to this format changes."""
     migration = migrations.MIGRATIONS[number]
     waiting = [(point, point.payload) for point in page if point.payload and _needs(point.payload, number)]
-    parents = _parent_texts([payload for _, payload in waiting], collection) if migration.keywords else {}
+    parents = _parents([payload for _, payload in waiting], collection)
     rewritten = []
     for point, payload in waiting:
         old, text = payload["metadata"], payload["page_content"]
         new = payload | {"metadata": {**old, **migration.fields(old["record"], old | {"text": text})}}
+        whole = parents.get(_parent_id(new), _NO_PARENT) if old["record"] == "passage" else new
+        if migration.labels and (labels := labels_of(whole["metadata"].get("metadata") or {})):
+            new["metadata"]["labels"] = labels
         vectors: Any = point.vector or {}
-        has_new_keywords = migration.keywords and KEYWORDS in vectors
-        if has_new_keywords:
-            vectors = vectors | {KEYWORDS: _keywords(new, parents)}
+        has_new_keywords = False
+        if migration.keywords and KEYWORDS in vectors:
+            keywords = _keywords(new, whole["page_content"])
+            has_new_keywords = not _is_same(keywords, vectors[KEYWORDS])
+            vectors = vectors | {KEYWORDS: keywords}
         if has_new_keywords or new != payload:
             rewritten.append(models.PointStruct(id=point.id, vector=vectors, payload=new | {_MIGRATED_TO: number}))
     return rewritten
@@ -97,20 +105,24 @@ def _needs(payload: Payload, number: int) -> bool:
     return payload.get(_MIGRATED_TO, 0) < number
 
 
-def _parent_texts(payloads: list[Payload], collection: Collection) -> dict[str, str]:
-    """A passage holds no text, only a span of its message's."""
+def _parents(payloads: list[Payload], collection: Collection) -> dict[str, Payload]:
+    """By point id, the messages that these passages are of. A passage holds neither text nor the caller's metadata."""
     ids = {_parent_id(payload) for payload in payloads if payload["metadata"]["record"] == "passage"}
-    return {str(point.id): point.payload["page_content"] for point in collection.retrieve(list(ids)) if point.payload}
+    return {str(point.id): point.payload for point in collection.retrieve(list(ids)) if point.payload}
 
 
 def _parent_id(passage: Payload) -> str:
     return point_id(passage["metadata"]["user_id"], Message, passage["metadata"]["parent"])
 
 
-def _keywords(payload: Payload, parents: dict[str, str]) -> models.SparseVector:
-    kind = payload["metadata"]["record"]
-    if kind == "document":
+def _keywords(payload: Payload, text: str) -> models.SparseVector:
+    if payload["metadata"]["record"] == "document":
         return document_keywords(payload)
-    text = parents.get(_parent_id(payload), "") if kind == "passage" else payload["page_content"]
     start, end = payload["metadata"].get("span", (0, len(text)))
     return record_keywords(text[start:end], payload)
+
+
+def _is_same(computed: models.SparseVector, stored: models.SparseVector) -> bool:
+    """The store sorts a vector's entries, and keeps their weights in single precision."""
+    ours, theirs = (dict(zip(vector.indices, vector.values, strict=True)) for vector in (computed, stored))
+    return ours.keys() == theirs.keys() and all(math.isclose(ours[i], theirs[i], rel_tol=1e-6) for i in ours)

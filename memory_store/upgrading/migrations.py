@@ -24,11 +24,14 @@ class Migration:
     """
     keywords: bool = False
     """Whether keyword vectors must be computed again."""
+    labels: bool = False
+    """Whether the labels that `where=` filters on must be worked out again from the caller's metadata."""
 
 
 MIGRATIONS: dict[int, Migration] = {
-    # Records gain optional fields that format 1 would ignore, and words are also indexed without their vowel marks.
-    2: Migration(keywords=True),
+    # Records gain optional fields that format 1 would ignore, words are also indexed without their vowel marks,
+    # and the caller's metadata is indexed.
+    2: Migration(keywords=True, labels=True),
 }
 FORMAT = max(MIGRATIONS, default=1)
 

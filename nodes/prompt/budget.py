@@ -67,17 +67,22 @@ class _Draft:
         yield
         yield from self._shorten_tool_results()
         yield from self._drop("documents", "document")
+        yield from self._drop("space_documents", "document")
         yield from self._drop("messages", "message")
+        pinned_in_spaces = sum(fact.pinned for fact in self.recalled.space_facts)
+        yield from self._drop("space_facts", "fact", spare=pinned_in_spaces + LEADING_FACTS)
         yield from self._drop("facts", "fact", spare=LEADING_FACTS)
         yield from self._drop_unsummarized()
         yield from self._drop_history(this_turn=False)
         yield from self._drop_summary()
+        yield from self._drop("space_facts", "fact", spare=pinned_in_spaces)
         yield from self._drop("facts", "fact")
         self.spared = ()
         yield from self._shorten_tool_results()
         yield from self._drop_history(this_turn=False)
         yield from self._shorten_tool_output(STUB_TOKENS, fresh=True)
         yield from self._drop_history(this_turn=True)
+        yield from self._drop("space_facts", "fact")
         yield from self._drop_essentials()
 
     def _shorten_tool_results(self) -> Iterator[None]:

@@ -18,7 +18,7 @@ from threadkeep.memory_store.removal.deleting import fates
 from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.nodes.marks import mark_of
 
-MEMORY_TOOLS = ("search_memory", "remember", "forget")
+MEMORY_TOOLS = ("search_memory", "remember", "forget", "remember_in_space")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class StoredThread:
 def look_up(
     records: UserRecords, thread_id: str, thread: Sequence[AnyMessage], recent: Sequence[AnyMessage]
 ) -> StoredThread:
+    records = records.whole  # in a thread that agents share, another's message must not be taken for a deleted one
     keys = {m.id: message_key(thread_id, m.id) for m in recent if m.id and m.type in ("human", "ai")}
     answered = {m.id: key for m in recent if (key := mark_of(m).get("answers"))}
     wanted = [*keys.values(), *answered.values()]
@@ -61,7 +62,7 @@ def look_up(
 
 def with_older_blanked(stored: StoredThread, records: UserRecords, thread_id: str) -> StoredThread:
     """Adds what was blanked before the window, for a thread that keeps its whole transcript."""
-    older = {message.id: message.text for message in records.all(Message, thread_id=thread_id, tags="blanked")}
+    older = {message.id: message.text for message in records.whole.all(Message, thread_id=thread_id, tags="blanked")}
     return replace(stored, blanked={**older, **stored.blanked})  # type: ignore[dict-item]
 
 

@@ -1,0 +1,76 @@
+"""Working off pending messages. Each agent has its own queue, which only that agent's graph reads."""
+
+from collections.abc import Callable
+
+from threadkeep.memory_store import pending
+from threadkeep.memory_store.qdrant.collection import Collection
+from threadkeep.memory_store.qdrant.filters import of_anyone
+from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.user_records import UserRecords
+from threadkeep.memory_store.worker import Worker
+
+MESSAGES_PER_VISIT = 8
+"""How many of one queue's messages the worker takes before it turns to the next."""
+
+Queue = tuple[str, str | None]
+"""An owner of records, and an agent."""
+
+
+class Queues:
+    def __init__(self, collection: Collection, records_of: Callable[[str], UserRecords]) -> None:
+        self._collection, self._records_of = collection, records_of
+        self._learners: dict[str | None, pending.Learn] = {}
+        self._in_background: frozenset[str | None] = frozenset()
+        self._worker: Worker[Queue] | None = None
+
+    def attach(self, agent: str | None, learn: pending.Learn, *, background: bool) -> None:
+        """Of several graphs with one agent's name, the one that was built last does the work."""
+        self._learners[agent] = learn
+        if background and agent not in self._in_background:
+            self._in_background |= {agent}
+            if self._worker:
+                self._worker.look_for_work()
+            else:
+                self._worker = Worker(self._serve, self._for_the_worker)
+
+    def wake(self, owner: str, agent: str | None) -> None:
+        if (worker := self._worker) and agent in self._in_background:
+            worker.wake((owner, agent))
+
+    def wake_all_of(self, owner: str) -> None:
+        for agent in self._in_background:
+            self.wake(owner, agent)
+
+    def owners_with_backlog(self) -> list[str]:
+        return sorted({owner for owner, _ in self._holding("pending", "failed")})
+
+    def flush(self, *, retry_failed: bool) -> None:
+        for owner, agent in self._holding("pending", "failed"):
+            if learn := self._learners.get(agent):
+                records = self._records_of(owner).seen_by(agent)
+                if retry_failed:
+                    pending.revive_failed(records)
+                for message in records.own.all(Message, status="pending"):
+                    pending.attempt(records, message, learn)
+
+    def stop(self) -> None:
+        worker, self._worker, self._in_background = self._worker, None, frozenset()
+        if worker:
+            worker.stop()
+
+    def _serve(self, queue: Queue) -> float | None:
+        owner, agent = queue
+        records = self._records_of(owner).seen_by(agent)
+        for message in pending.due(records, MESSAGES_PER_VISIT):
+            if self._in_background:  # not closing
+                pending.attempt(records, message, self._learners[agent])
+        return pending.seconds_until_due(records)
+
+    def _for_the_worker(self) -> list[Queue]:
+        return [(owner, agent) for owner, agent in self._holding("pending") if agent in self._in_background]
+
+    def _holding(self, *statuses: str) -> list[Queue]:
+        where = of_anyone(record="message", status=statuses)
+        points = self._collection.scan(where, with_payload=["metadata.user_id", "metadata.agent"])
+        found = (point.payload["metadata"] for point in points if point.payload)
+        return sorted({(one["user_id"], one.get("agent")) for one in found}, key=lambda q: (q[0], q[1] or ""))

@@ -1,0 +1,77 @@
+"""Reading a caller's `where=`. Whatever is not understood is refused, since a filter that is ignored shows too much."""
+
+from collections.abc import Mapping
+from datetime import UTC
+from typing import Any, get_args
+
+from qdrant_client import models
+
+from threadkeep.memory_store.checks import checked_metadata, checked_time, shown
+from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.qdrant.filters import has
+from threadkeep.memory_store.qdrant.labels import label
+from threadkeep.memory_store.records import Fact, Kind, Message
+
+Where = Mapping[str, Any]
+
+MAX_KEYS = 32
+DATES = ("at", "happened_at", "expires_at")
+BOUNDS = ("gt", "gte", "lt", "lte")
+_OF_FACTS_ONLY = ("kind", "happened_at", "expires_at")
+
+
+def read_where(where: Where | None, record: type[Fact | Message]) -> list[models.Condition]:
+    """The conditions that a record must all meet."""
+    if where is None:
+        return []
+    if not isinstance(where, Mapping):
+        raise InvalidInputError(f'where must be a dict such as {{"team": "billing"}}, not {shown(where)}.')
+    if len(where) > MAX_KEYS:
+        raise InvalidInputError(f"where has {len(where):,} keys; the limit is {MAX_KEYS}.")
+    try:
+        as_stored = checked_metadata(where)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"where is held to the rules of metadata. {error}") from None
+    return [_condition(key, wanted, record) for key, wanted in as_stored.items()]
+
+
+def _condition(key: str, wanted: Any, record: type[Fact | Message]) -> models.Condition:
+    if key.startswith("$") or (key in _OF_FACTS_ONLY and record is Message):
+        raise InvalidInputError(f"where cannot filter {record.__name__.lower()}s by {shown(key)}. {_own_key(key)}")
+    if key in DATES:
+        return _period(key, wanted)
+    if not isinstance(wanted, dict):
+        return _one_of(key, wanted)
+    if list(wanted) == ["not"]:
+        return models.Filter(must_not=[_one_of(key, wanted["not"])])
+    raise InvalidInputError(
+        f'In where, {shown(key)} takes a value, a list of values or {{"not": ...}}, not {shown(wanted)}.'
+        f' Write a nested key as "outer.inner". Only {", ".join(DATES)} take a range.'
+    )
+
+
+def _one_of(key: str, wanted: Any) -> models.Condition:
+    values = wanted if isinstance(wanted, list) else [wanted]
+    if any(isinstance(value, dict | list) for value in values):
+        raise InvalidInputError(f"In where, the values of {shown(key)} must be text, numbers, booleans or null.")
+    if key != "kind":
+        return has("labels", [label(key.removeprefix("metadata."), value) for value in values])
+    for value in values:
+        if value not in get_args(Kind):
+            kinds = ", ".join(get_args(Kind))
+            raise InvalidInputError(f"{shown(value)} is not a kind of fact; use one of {kinds}. {_own_key(key)}")
+    return has("kind", values)
+
+
+def _period(key: str, wanted: Any) -> models.Condition:
+    if not isinstance(wanted, dict) or not wanted or not wanted.keys() <= set(BOUNDS) or None in wanted.values():
+        raise InvalidInputError(
+            f'In where, {key} takes a range such as {{"gte": "2025-03-01", "lt": "2025-04-01"}},'
+            f" not {shown(wanted)}. {_own_key(key)}"
+        )
+    bounds = {bound: checked_time(at).astimezone(UTC) for bound, at in wanted.items()}
+    return models.FieldCondition(key=f"metadata.{key}", range=models.DatetimeRange(**bounds))
+
+
+def _own_key(key: str) -> str:
+    return f"For a key of your own metadata by that name, write {shown(f'metadata.{key}')}."
