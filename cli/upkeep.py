@@ -76,8 +76,9 @@ def index(path: Annotated[Path, typer.Argument(help="A file or a folder.")], sto
         done = memory.documents.index(path, progress=progress)
     say(f"Embedded {counted(done.embedded, 'file')}; {done.unchanged} unchanged, {done.removed} removed.")
     if done.skipped:
-        names = ", ".join(done.skipped[:5]) + (", …" if len(done.skipped) > 5 else "")
-        aside(f"Skipped {counted(len(done.skipped), 'file')} as binary, unreadable or over 1 MB: {names}")
+        names = ", ".join(f"{name} ({done.causes[name]})" for name in done.skipped[:5])
+        names += ", …" if len(done.skipped) > 5 else ""
+        aside(f"Skipped {counted(len(done.skipped), 'file')}: {names}")
 
 
 def reindex(store: Store = None) -> None:

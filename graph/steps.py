@@ -16,6 +16,7 @@ from threadkeep.graph.history import branch_finder
 from threadkeep.graph.identity import check_owner, read_request, thread_id_of
 from threadkeep.graph.internals import checkpointer_in
 from threadkeep.graph.state import MemoryState, ThreadState, thread_state, unseen
+from threadkeep.graph.subagents import is_subagent
 from threadkeep.memory_store.short_term import unanswered
 from threadkeep.nodes import assemble_prompt, dedupe_store, extract_facts, llm, recall, tools
 from threadkeep.nodes.model.deadline import CALLERS_LOOP
@@ -90,6 +91,8 @@ class Steps:
         config, owner = get_config(), (state.get("memory_thread") or {}).get("owner")
         request = replace(read_request(get_runtime().context, config, owner), **restrictions)
         check_owner(request.user_id, owner, state["messages"])
+        if is_subagent(config):
+            request = replace(request, incognito=True, delegated=True)
         if not _settings().get(IS_ROOT) and not self.setup.models:
             request = replace(request, model=None)  # in a host's context, `model` is the host's own
         thread_id, model = thread_id_of(config, state["messages"]), self.setup.model_named(request.model)

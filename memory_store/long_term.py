@@ -11,6 +11,8 @@ from langchain_core.messages import AnyMessage, MessageLikeRepresentation
 from langchain_core.retrievers import BaseRetriever
 
 from threadkeep.memory_store import audit, facts, pending, spaces
+from threadkeep.memory_store.adapters.awaitable import awaitable
+from threadkeep.memory_store.adapters.retriever import MemoryRetriever
 from threadkeep.memory_store.checks import (
     MAX_MESSAGE_CHARS,
     checked_id,
@@ -29,7 +31,6 @@ from threadkeep.memory_store.qdrant.names import documents_of
 from threadkeep.memory_store.records import Candidate, Decision, Fact, Forgotten, Kind, Message, Thread
 from threadkeep.memory_store.removal import deleting, forgetting
 from threadkeep.memory_store.removal.erasing import Eraser
-from threadkeep.memory_store.retriever import MemoryRetriever
 from threadkeep.memory_store.search import in_conversation, queries
 from threadkeep.memory_store.search.where import Where, read_where
 from threadkeep.memory_store.transfer import copying
@@ -258,6 +259,30 @@ class LongTermMemory:
         if self.space is not None:
             erase_documents(documents_of(self._records.collection), self.space)
         return self._eraser.erase(self._records.whole)
+
+    # For async code: the same methods, run in a thread.
+    astore = awaitable(store)
+    aquery = awaitable(query)
+    aessential_facts = awaitable(essential_facts)
+    arelevant_facts = awaitable(relevant_facts)
+    arelevant_messages = awaitable(relevant_messages)
+    afacts = awaitable(facts)
+    ahistory = awaitable(history)
+    aedit = awaitable(edit)
+    apin = awaitable(pin)
+    arestore = awaitable(restore)
+    aforget = awaitable(forget)
+    aadd_messages = awaitable(add_messages)
+    asearch_messages = awaitable(search_messages)
+    amessages = awaitable(messages)
+    athreads = awaitable(threads)
+    adelete_message = awaitable(delete_message)
+    adelete_thread = awaitable(delete_thread)
+    abacklog = awaitable(backlog)
+    aaudit_log = awaitable(audit_log)
+    aexport = awaitable(export)
+    aimport_from = awaitable(import_from)
+    aerase = awaitable(erase)
 
     def _checkpointers(self) -> list[Any]:
         return list(self._eraser._clearers.values())

@@ -7,6 +7,8 @@ from langchain_core.embeddings import Embeddings
 from qdrant_client import QdrantClient
 
 from threadkeep.memory_store import pending, spaces
+from threadkeep.memory_store.adapters.awaitable import awaitable
+from threadkeep.memory_store.adapters.store import ItemStore
 from threadkeep.memory_store.checks import checked_id
 from threadkeep.memory_store.documents.library import Documents
 from threadkeep.memory_store.embedding.embedder import Embedder, LocalEmbeddings
@@ -100,6 +102,10 @@ class Memory:
         """Public documents, to index and to retrieve from. They have their own collection."""
         return Documents(documents_of(self._collection), self._cluster, mask=self._mask)
 
+    def as_store(self) -> ItemStore:
+        """A LangGraph store. What it keeps for a user is in their export, and goes with their erasure."""
+        return ItemStore(self._collection)
+
     def user(self, user_id: str, *, agent: str | None = None) -> LongTermMemory:
         """All of a user's memory. With `agent`, only what graphs of that name recall, and it stores for them."""
         return self._long_term(self._records(checked_id(user_id, "user id")), agent)
@@ -141,11 +147,27 @@ class Memory:
             self._owns_client = False
             self._collection.client.close()
 
+    # For async code: the same methods, run in a thread.
+    aopen = classmethod(awaitable(open))
+    areindex = classmethod(awaitable(reindex))
+    ausers = awaitable(users)
+    alist_users = awaitable(list_users)
+    alist_spaces = awaitable(list_spaces)
+    abacklog = awaitable(backlog)
+    aflush = awaitable(flush)
+    aclose = awaitable(close)
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
 
     @classmethod
     def _connect(

@@ -107,8 +107,10 @@ def _fitted(run: Run, turn: Turn, recalled: Recalled, reserved: int) -> Prompt:
     setup = run.setup
     if not setup.trim_history:
         spared = list(turn.window)
+    elif setup.spare_this_turn:
+        spared = window.current_turn(turn.window)
     else:
-        spared = window.current_turn(turn.window)[: None if setup.spare_this_turn else 1]
+        spared = [message for message in window.current_turn(turn.window) if message.type == "human"]
     given = reserved + run.count(turn.instructions) + count_messages(spared, run.count)
     budget = run.report["tokens"]["budget"] = stretched_budget(setup.limits, run.llm, given)
     return fit(turn, recalled, setup.assemble, budget, run.count, reserved, spared=spared)

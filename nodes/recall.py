@@ -58,7 +58,8 @@ def step(
                 new = _follow_edits(run, thread, new, on_other_branches)
             with tolerating(run.report, "store"):
                 _store(run, new, question)
-        notices = _forget_if_asked(run, question) if question and question is thread[-1] else []
+        may_forget = not request.delegated
+        notices = _forget_if_asked(run, question) if may_forget and question and question is thread[-1] else []
         run.turn = Turn(
             user_id=request.user_id,
             thread_id=run.thread_id,

@@ -99,6 +99,8 @@ class Request:
     now: datetime
     mode: MemoryMode = "full"
     incognito: bool = False
+    delegated: bool = False
+    """The input is a task that another agent wrote. Such a run is incognito, and cannot ask to forget."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
     model: str | None = None
     temperature: float | None = None

@@ -2,8 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from langchain_core.retrievers import BaseRetriever
 from qdrant_client import models
 
 from threadkeep.memory_store.checks import checked_top_k, clean
-from threadkeep.memory_store.documents.source_files import MAX_DOCUMENT_BYTES, chunks_of, files_under
+from threadkeep.memory_store.documents.source_files import chunks_of, files_under, text_of
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.qdrant.collection import KEYWORDS, PAGE, Cluster, Collection, Progress
 from threadkeep.memory_store.qdrant.filters import DOCUMENT_INDEXES, of_documents
@@ -23,7 +23,6 @@ from threadkeep.memory_store.qdrant.points import document_points
 from threadkeep.memory_store.search.question import read_question
 from threadkeep.memory_store.text.keywords import query_vector
 from threadkeep.memory_store.text.secrets import mask_secrets
-from threadkeep.memory_store.transfer.files import read_text
 from threadkeep.memory_store.upgrading.migrating import prepare
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,8 @@ class Indexed:
     unchanged: int
     removed: int
     skipped: tuple[str, ...]
-    """Those that are binary, unreadable or over 1 MB."""
+    causes: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Why each of `skipped` was left out."""
 
 
 class Documents:
@@ -66,22 +66,25 @@ class Documents:
             files = files_under(root) if root.exists() else []
         except OSError as error:
             raise InvalidInputError(f"Cannot read {error.filename}: {error.strerror}.") from error
-        embedded, skipped = 0, []
+        embedded, skipped = 0, {}
         for done, file in enumerate(files, 1):
             source = clean(file.relative_to(root).as_posix() if file != root else file.name)
-            if (text := _text_of(file)) is None:
-                skipped.append(source)
-            elif known.pop(clean(str(file)), None) != (digest := derived_id(source, text)):
-                embedded += self._put(file, source, text, digest)
+            try:
+                text = text_of(file)
+            except InvalidInputError as cause:
+                skipped[source] = str(cause)
+            else:
+                if known.pop(clean(str(file)), None) != (digest := derived_id(source, text)):
+                    embedded += self._put(file, source, text, digest)
             if progress:
                 progress(done, len(files))
         if known:
             self._collection.delete(of_documents(self._owners, parent=list(known)))
         log.info("indexed %s: %d files embedded, %d removed", root, embedded, len(known))
-        return Indexed(embedded, len(files) - embedded - len(skipped), len(known), tuple(skipped))
+        return Indexed(embedded, len(files) - embedded - len(skipped), len(known), tuple(skipped), skipped)
 
     def as_retriever(self, top_k: int = 8) -> BaseRetriever:
-        """For `knowledge=`. Each document has `source`, `start_line` and `end_line` in its metadata."""
+        """For `knowledge=`. Each document has `source`, and `start_line` and `end_line` or a PDF's `page`."""
         prepare(self._collection, DOCUMENT_INDEXES, self._cluster)
         return _Retriever(collection=self._collection, owners=self._owners, top_k=checked_top_k(top_k))
 
@@ -101,7 +104,7 @@ class Documents:
         payloads = [
             {
                 "page_content": mask_secrets(chunk.text) if self._mask else chunk.text,
-                "metadata": about | {"number": n, "start_line": chunk.start_line, "end_line": chunk.end_line},
+                "metadata": about | {"number": n, **chunk.place},
             }
             for n, chunk in enumerate(chunks)
         ]
@@ -163,15 +166,8 @@ class _Retriever(BaseRetriever):
 
 
 def _document(point_id: str, payload: Payload) -> Document:
-    metadata = {name: payload["metadata"][name] for name in ("source", "start_line", "end_line")}
+    stored = payload["metadata"]
+    metadata = {name: stored[name] for name in ("source", "start_line", "end_line", "page") if name in stored}
     if owner := payload["metadata"].get("user_id"):
         metadata["space"] = space_named_by(owner)
     return Document(payload["page_content"], id=point_id, metadata=metadata)
-
-
-def _text_of(file: Path) -> str | None:
-    try:
-        text = read_text(file) if file.stat().st_size <= MAX_DOCUMENT_BYTES else None
-    except (InvalidInputError, OSError):
-        return None
-    return None if text is None or "\0" in text else text

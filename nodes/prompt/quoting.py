@@ -15,7 +15,9 @@ def quoted(text: str) -> str:
 
 
 def citation(document: Document) -> str:
-    """The document's source, with its lines if it has any: "guide.md:3-9"."""
+    """The document's source, with its lines or its page if it has any: "guide.md:3-9", "terms.pdf p. 4"."""
     metadata = document.metadata
     source = str(metadata.get("source") or document.id or "unnamed")
+    if "page" in metadata:  # LangChain's PDF loaders count from 0, and keep the printed number in `page_label`
+        return f"{source} p. {metadata.get('page_label', metadata['page'])}"
     return f"{source}:{metadata['start_line']}-{metadata.get('end_line', '')}" if "start_line" in metadata else source

@@ -16,6 +16,10 @@ PER_MESSAGE = 6
 PER_ATTACHMENT = 1_000
 """An image or a file, whose true cost only the provider knows."""
 
+_ATTACHMENTS = (
+    "image", "image_url", "input_image", "audio", "input_audio", "video", "media", "file", "input_file", "document",
+)  # fmt: skip
+
 # Vocabularies hold long pieces of English words, but only scraps of anything else.
 _ENGLISH = re.compile(r"\b(?:the|and|that|with|you|for|this|have|are|my|what|I)\b")
 _ENGLISH_PIECE = re.compile(r" ?[A-Z]?[a-z]{1,4}| {2,8}|.", re.DOTALL)
@@ -53,6 +57,6 @@ def _count_message(message: BaseMessage, count: CountTokens) -> int:
         total += count(json.dumps(call, ensure_ascii=False, default=str))
     for block in [] if isinstance(message.content, str) else message.content:
         if isinstance(block, dict) and block.get("type") not in ("text", "tool_use", "tool_call"):
-            attached = block.get("type") in ("image", "image_url", "audio", "input_audio", "video", "file")
+            attached = block.get("type") in _ATTACHMENTS
             total += PER_ATTACHMENT if attached else count(json.dumps(block, ensure_ascii=False, default=str))
     return total

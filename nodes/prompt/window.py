@@ -24,9 +24,13 @@ def recent_messages(thread: Sequence[AnyMessage], size: int) -> list[AnyMessage]
 
 
 def current_turn(thread: Sequence[AnyMessage]) -> list[AnyMessage]:
-    """The last user message, and all that came after it."""
-    question = last_user_message(thread)
-    return [question, *this_turn(thread)] if question else []
+    """The user's last messages in a row, such as a paste and a question about it, and all that came after them."""
+    if not last_user_message(thread):
+        return []
+    start = len(thread) - len(this_turn(thread)) - 1
+    while start and isinstance(thread[start - 1], HumanMessage):
+        start -= 1
+    return list(thread[start:])
 
 
 def within(messages: Sequence[AnyMessage], budget: int, count: CountTokens) -> list[AnyMessage]:
