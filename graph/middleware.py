@@ -1,17 +1,19 @@
 """The same memory for an agent made with LangChain's `create_agent`."""
 
-from collections.abc import Awaitable, Callable
+import sys
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, NotRequired, Unpack
+from uuid import uuid4
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ExtendedModelResponse, OmitFromInput, PrivateStateAttr
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, RemoveMessage, SystemMessage
+from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage, SystemMessage
 from langgraph.channels import UntrackedValue
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
-from langgraph.types import Command
+from langgraph.types import Command, Overwrite
 
 from threadkeep.graph.history import branch_finder
 from threadkeep.graph.identity import check_owner, read_request, thread_id_of
@@ -20,6 +22,7 @@ from threadkeep.graph.options import MemoryOptions, check_options, set_up
 from threadkeep.graph.savers import Saver
 from threadkeep.graph.state import ThreadState, thread_state, unseen
 from threadkeep.graph.steps import in_a_thread
+from threadkeep.graph.subagents import is_subagent
 from threadkeep.graph.threads import clear_on_erase
 from threadkeep.memory_store.errors import NotOwnerError
 from threadkeep.memory_store.memory import Memory
@@ -33,9 +36,16 @@ from threadkeep.nodes.tool_calls.round import count_schemas
 
 
 class _State(AgentState[Any]):
-    memory_report: NotRequired[Annotated[dict[str, Any], UntrackedValue, OmitFromInput]]
+    # Unguarded, because sub-agents that run side by side may each hand back a report.
+    memory_report: NotRequired[Annotated[dict[str, Any], UntrackedValue(dict, guard=False), OmitFromInput]]
     memory_thread: NotRequired[Annotated[ThreadState, PrivateStateAttr]]
     memory_run: NotRequired[Annotated[Any, UntrackedValue, PrivateStateAttr]]
+
+
+class _RunHolder(str):
+    """A run in the agent's state. A fork's checkpointer saves a copy of that state, and can save a string."""
+
+    run: Run
 
 
 class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
@@ -44,6 +54,9 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
     Without `memory_llm` and `checkpointer` it takes the agent's own, which it first sees when the agent runs.
     Pass them if `flush` or `erase` must work before that. With `trim_history=False` the model gets the agent's whole
     history, not a window and a summary.
+
+    A sub-agent recalls, and stores nothing: its task is another model's words. An agent that a tool calls is taken for
+    one. `subagent=` says so outright, either way.
     """
 
     state_schema = _State
@@ -54,26 +67,44 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         *,
         checkpointer: Saver | None = None,
         trim_history: bool = True,
+        subagent: bool | None = None,
         **options: Unpack[MemoryOptions],
     ) -> None:
         check_options(memory, options)
         self._memory, self._options, self._trim_history = memory, options, trim_history
+        self._subagent = subagent
         self._setup: Setup | None = None
         if model := options.get("memory_llm"):
             self._set_up(model)
         if checkpointer:
             clear_on_erase(memory, checkpointer, tagged=False)
 
+    @property
+    def name(self) -> str:
+        """deepagents has a `MemoryMiddleware` too, for its AGENTS.md files, and drops it for another of that name."""
+        return f"Threadkeep{super().name}" if "deepagents" in sys.modules else super().name
+
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         """The agent has already put the new message in the thread. A stranger's must not stay there."""
         request, thread = read_request(runtime.context, get_config()), state.get("memory_thread") or ThreadState()
-        new = [message.id for message in unanswered(unseen(state["messages"], thread)) if message.id]
+        # The messages channel of deepagents may leave a message without an id, and the store knows messages by theirs.
+        lacks_ids = not all(message.id for message in state["messages"])
+        messages = [m if m.id else m.model_copy(update={"id": str(uuid4())}) for m in state["messages"]]
+        new = [message.id for message in unanswered(unseen(messages, thread)) if message.id]
         try:
-            check_owner(request.user_id, thread.get("owner"), state["messages"])
+            check_owner(request.user_id, thread.get("owner"), messages)
         except NotOwnerError:  # raised again before the model is called
-            return {"messages": [RemoveMessage(message_id) for message_id in new if message_id != thread.get("seen")]}
-        begun = thread_state(thread, request, state["messages"])
-        return {"memory_thread": begun | {"new": new, "seen_before": thread.get("seen")}}
+            strangers = [message_id for message_id in new if message_id != thread.get("seen")]
+            if lacks_ids:
+                return {"messages": Overwrite([message for message in messages if message.id not in strangers])}
+            return {"messages": [RemoveMessage(message_id) for message_id in strangers]}
+        begun = thread_state(thread, request, messages) | {"new": new, "seen_before": thread.get("seen")}
+        update: dict[str, Any] = {"memory_thread": begun}
+        if lacks_ids:
+            update["messages"] = Overwrite(messages)
+        if state.get("memory_run"):  # a forked sub-agent is handed its parent's
+            update["memory_run"] = None
+        return update
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -92,7 +123,7 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         return self._conclude(run, request, response)
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        if not (run := state.get("memory_run")):
+        if not (run := _run_in(state)) or run.request.delegated:
             return None
         extract_facts.step(run, state["messages"])
         dedupe_store.step(run)
@@ -115,6 +146,8 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         if saver := checkpointer_in(config):
             clear_on_erase(self._memory, saver, tagged=False)
         asked = replace(asked, response_format=None, **thread.get("restrictions", {}))
+        if self._subagent or (self._subagent is None and is_subagent(config)):
+            asked = replace(asked, incognito=True, delegated=True)
         run = Run(self._set_up(request.model), asked, thread_id_of(config, state["messages"]), request.model)
         new = [message for message in unanswered(request.messages) if message.id in thread.get("new", [])]
         finder = branch_finder(config, request.messages, thread.get("seen_before"))
@@ -122,22 +155,33 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         return run
 
     def _prepare(self, request: ModelRequest[Any]) -> tuple[Run, ModelRequest[Any]]:
-        """A system message of content blocks stays as it is, `cache_control` included, and memory is one more block."""
-        run = dict[str, Any](request.state).get("memory_run") or self._begin(request)
-        theirs, reserved = request.system_message, count_schemas(request.tools, run.count)
-        if theirs and isinstance(theirs.content, list):
-            prompt = assemble_prompt.step(
-                run, request.messages, reserved=reserved + count_messages([theirs], run.count)
-            )
-        else:
-            instructions = text_of(theirs) if theirs else ""
-            prompt = assemble_prompt.step(run, request.messages, instructions=instructions, reserved=reserved)
+        """System messages of content blocks stay as they are, `cache_control` included. Memory is one more block."""
+        run = _run_in(request.state) or self._begin(request)
+        theirs, thread = request.system_message, request.messages
+        as_blocks = self._system_messages_to_keep(request)
+        if as_blocks:
+            thread = [message for message in thread if all(message is not kept for kept in as_blocks)]
+        prompt = assemble_prompt.step(
+            run,
+            thread,
+            instructions=text_of(theirs) if theirs and not as_blocks else "",
+            reserved=count_schemas(request.tools, run.count) + count_messages(as_blocks, run.count),
+        )
         messages: list[Any] = list(prompt.messages)
         system = messages.pop(0) if messages and isinstance(messages[0], SystemMessage) else None
-        if theirs and isinstance(theirs.content, list):
-            ours = [{"type": "text", "text": text_of(system)}] if system else []
-            system = theirs.model_copy(update={"content": [*theirs.content, *ours]})
+        if as_blocks:
+            system = _joined([*as_blocks, system] if system else as_blocks)
+        elif theirs and system:
+            system = theirs.model_copy(update={"content": system.content})
         return run, request.override(system_message=system, messages=messages)
+
+    def _system_messages_to_keep(self, request: ModelRequest[Any]) -> list[AnyMessage]:
+        """Those that would be merged into our instructions as text, if any of them has content blocks to lose."""
+        given: list[AnyMessage] = [request.system_message] if request.system_message else []
+        if self._trim_history:
+            in_thread = {str(m.content): m for m in request.messages if isinstance(m, SystemMessage)}
+            given += in_thread.values()
+        return given if any(isinstance(message.content, list) for message in given) else []
 
     def _conclude(
         self, run: Run, request: ModelRequest[Any], response: ModelResponse[Any]
@@ -149,4 +193,22 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
                 sent: list[Any] = [*filter(None, [request.system_message]), *request.messages]
                 llm.note_silent_cut(run, sent, reply)
                 meter.add(sent, getattr(request.model, "model_name", getattr(request.model, "model", None)), reply)
-        return ExtendedModelResponse(response, Command(update={"memory_run": run}))
+        holder = _RunHolder("run")
+        holder.run = run
+        return ExtendedModelResponse(response, Command(update={"memory_run": holder}))
+
+
+def _run_in(state: Mapping[str, Any]) -> Run | None:
+    holder = state.get("memory_run")
+    return holder.run if isinstance(holder, _RunHolder) else None
+
+
+def _joined(messages: Sequence[AnyMessage]) -> AnyMessage:
+    """The first message, with the content blocks of them all."""
+    blocks: list[Any] = []
+    for message in messages:
+        if isinstance(message.content, list):
+            blocks += message.content
+        elif message.content:
+            blocks.append({"type": "text", "text": message.content})
+    return messages[0].model_copy(update={"content": blocks})
