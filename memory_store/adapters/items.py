@@ -83,11 +83,11 @@ class Items:
         return {item.id: item for item in found if not item.has_expired()}
 
     def under(self, prefix: Namespace) -> Iterator[StoredItem]:
-        return map(_from_point, self.collection.scan(_live(_ITEM, prefix)))
+        return map(_from_point, self.collection.scan(_live(prefix)))
 
     def places_under(self, prefix: Namespace) -> list[tuple[Namespace, str]]:
         """Each item's namespace and id, oldest first. The values, which may be large, are not read."""
-        points = self.collection.scan(_live(_ITEM, prefix), with_payload=["metadata.namespace", "metadata.created_at"])
+        points = self.collection.scan(_live(prefix), with_payload=["metadata.namespace", "metadata.created_at"])
         found = [(_metadata(point), str(point.id)) for point in points]
         found.sort(key=lambda pair: (datetime.fromisoformat(pair[0]["created_at"]), pair[1]))
         return [(tuple(metadata["namespace"]), point_id) for metadata, point_id in found]
@@ -102,6 +102,10 @@ class Items:
         """Expired ones too."""
         points = self.collection.scan(of_user(_NO_USER, record=_ITEM, tags=_owner_tag(hashed(user_id))))
         return sorted(map(_from_point, points), key=lambda item: (item.created_at, item.id))
+
+    def has_written(self, user_id: str) -> bool:
+        """Whether a run of this user has written an item under their own label."""
+        return self.collection.count(of_user(_NO_USER, record=_ITEM, tags=_writer_tag(hashed(user_id)))) > 0
 
     def embed(self, item: StoredItem) -> list[models.PointStruct]:
         """The item's passages, for `write`. This is the slow part, and needs no lock."""
@@ -142,8 +146,7 @@ class Items:
     def remove_expired(self) -> None:
         """Up to a page of them, so that no one write pays for a long backlog."""
         with self.lock:
-            now, where = datetime.now(UTC), of_user(_NO_USER, record=_ITEM)
-            where.must = [*where.must, _expired_by(now)]  # type: ignore[misc]
+            where = models.Filter(must=[of_user(_NO_USER, record=_ITEM), _expired_by(datetime.now(UTC))])
             page = next(self.collection.pages(where, with_payload=False))
             self.remove([str(point.id) for point in page])
 
@@ -153,8 +156,8 @@ class Items:
             self.collection.embedded.mark_for_scrub(self.collection.name)
 
 
-def _live(record: str, prefix: Namespace) -> models.Filter:
-    return of_user(_NO_USER, record=record, tags=_prefix_tag(prefix), unexpired_at=datetime.now(UTC))
+def _live(prefix: Namespace) -> models.Filter:
+    return of_user(_NO_USER, record=_ITEM, tags=_prefix_tag(prefix), unexpired_at=datetime.now(UTC))
 
 
 def _expired_by(now: datetime) -> models.FieldCondition:
@@ -173,15 +176,22 @@ def _owner_tag(hashed_user: str) -> str:
     return f"owner:{hashed_user}"
 
 
+def _writer_tag(hashed_user: str) -> str:
+    return f"writer:{hashed_user}"
+
+
 def _tags(item: StoredItem) -> list[str]:
     return [_item_tag(item.id), *(_prefix_tag(item.namespace[:depth]) for depth in range(len(item.namespace) + 1))]
 
 
 def _to_point(item: StoredItem) -> models.PointStruct:
+    tags = [*_tags(item), *map(_owner_tag, possible_owners(item.namespace, item.writer))]
+    if item.writer.named:
+        tags.append(_writer_tag(item.writer.named))
     metadata = {
         "user_id": _NO_USER,
         "record": _ITEM,
-        "tags": [*_tags(item), *map(_owner_tag, possible_owners(item.namespace, item.writer))],
+        "tags": tags,
         "namespace": list(item.namespace),
         "key": item.key,
         "value": json.dumps(item.value, ensure_ascii=False),  # as text, Qdrant neither reorders keys nor rounds

@@ -1,8 +1,8 @@
 """Whose an item of the LangGraph store is. An item has one owner or none; the first of these that applies decides.
 
-1. The user in whose run it was written, if their id is a label of its namespace.
-2. The label after `user` or `users`.
-3. The first label that is a user's id. The words in `FOLDER_NAMES` do not count.
+1. The user whose id is the label after `user` or `users` in its namespace.
+2. The user in whose run it was written, if their id is one of its labels.
+3. The first label that is a user's id, if no label is marked as in rule 1. `FOLDER_NAMES` do not count.
 4. The user in whose run it was made, until someone else writes it, and unless it has the label `shared`.
 """
 
@@ -34,7 +34,7 @@ class Writer:
     """What runs have shown of an item's owner. Users are kept as hashes, since the item may outlive them."""
 
     named: str | None = None
-    """The user of rule 1."""
+    """The user of rule 2."""
     only: str | None = None
     """The user of rule 4."""
 
@@ -83,15 +83,15 @@ def possible_owners(namespace: Sequence[str], writer: Writer) -> list[str]:
 
 def owner(namespace: Sequence[str], writer: Writer, is_user: Callable[[str], bool]) -> str | None:
     """The hash of the item's owner."""
-    if writer.named:
-        return writer.named
-    for label, following in pairwise(namespace):
-        if label in BEFORE_A_USER and following not in FOLDER_NAMES:
-            return hashed(user_named_by(following))
-    for label in namespace:
-        if label not in FOLDER_NAMES and is_user(user_named_by(label)):
-            return hashed(user_named_by(label))
-    return writer.only
+
+    def first_user(labels: Sequence[str]) -> str | None:
+        named = (user_named_by(label) for label in labels if label not in FOLDER_NAMES)
+        return next((hashed(user_id) for user_id in named if is_user(user_id)), None)
+
+    marked = [label for before, label in pairwise(namespace) if before in BEFORE_A_USER and label not in FOLDER_NAMES]
+    if marked:
+        return first_user(marked) or writer.named or writer.only
+    return writer.named or first_user(namespace) or writer.only
 
 
 def _context_of_this_run() -> object:

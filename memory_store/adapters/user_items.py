@@ -49,14 +49,13 @@ def read_export(data: Mapping[str, Any]) -> list[StoredItem]:
 
 
 def restore(records: UserRecords, exported: Sequence[StoredItem]) -> None:
-    """Only adds, and never where the namespace names another user: a file must not write into their memory."""
+    """Only adds, and nothing shared or another user's: an uploaded file must not write into their memory."""
     items, is_user, user_id = Items(records.collection), _user_test(records), records.user_id
     for item in exported:
         namespace = tuple(_relabelled(label, item.writer, user_id) for label in item.namespace)
-        if item.has_expired() or owner(namespace, Writer(only=hashed(user_id)), is_user) != hashed(user_id):
-            continue
         item = replace(item, namespace=namespace, writer=writer_after(None, namespace, user_id))
-        if owner(namespace, item.writer, is_user) is None:  # it is shared
+        names_another = owner(namespace, Writer(), is_user) not in (None, hashed(user_id))
+        if item.has_expired() or names_another or owner(namespace, item.writer, is_user) is None:
             continue
         with items.lock:
             if not items.get([item.id]):
@@ -69,8 +68,14 @@ def _relabelled(label: str, exporter: Writer, importer: str) -> str:
 
 
 def _user_test(records: UserRecords) -> Callable[[str], bool]:
-    """Whether an id is this user's, or that of someone of whom the memory holds a record."""
-    return cache(lambda user_id: user_id == records.user_id or records.collection.count(of_user(user_id)) > 0)
+    """Whether an id is this user's, or that of someone who has a record or has written an item."""
+    collection, items = records.collection, Items(records.collection)
+
+    @cache
+    def is_user(user_id: str) -> bool:
+        return user_id == records.user_id or collection.count(of_user(user_id)) > 0 or items.has_written(user_id)
+
+    return is_user
 
 
 def _to_row(item: StoredItem) -> dict[str, Any]:
