@@ -45,7 +45,12 @@ class MemoryState(Output, total=False):
 
 def thread_state(old: ThreadState, request: Request, messages: Sequence[AnyMessage]) -> ThreadState:
     """What to keep in the thread as a turn begins."""
-    restrictions = {"mode": request.mode, "incognito": request.incognito, "allowed_tools": request.allowed_tools}
+    restrictions = {
+        "mode": request.mode,
+        "incognito": request.incognito,
+        "allowed_tools": request.allowed_tools,
+        "spaces": list(request.spaces),
+    }
     return {
         **old,
         "owner": request.user_id,

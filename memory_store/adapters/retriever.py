@@ -1,4 +1,4 @@
-"""A user's memory as a LangChain retriever."""
+"""The memory of a user or a space as a LangChain retriever."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ class MemoryRetriever(BaseRetriever):
                 id=record.id,
                 page_content=record.text,
                 metadata={key: value for key, value in to_json(record).items() if key != "text"}
-                | {"record": NAMES[type(record)], "score": record.score},
+                | {"record": NAMES[type(record)], "score": record.score, "space": record.space},
             )
             for record in found
         ]
