@@ -19,7 +19,7 @@ from threadkeep.graph.threads import USER_TAG, latest, owner_in
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.messages import as_messages
 from threadkeep.nodes.assemble_prompt import check_that_it_fits
-from threadkeep.nodes.marks import user_tag
+from threadkeep.nodes.marks import mark_of, user_tag
 from threadkeep.nodes.prompt.window import cleaned
 from threadkeep.nodes.run import Run, Setup
 from threadkeep.nodes.tool_calls.approval import check_answer
@@ -100,6 +100,7 @@ class _Call:
         check_owner(request.user_id, owner_in(saved), [])
         if isinstance(self.input, Command):
             check_answer(self.input.resume, pauses_in(saved))
+            _check_agent(self.setup.agent, saved)
         if isinstance(self.input, Mapping) and (given := self.input.get("messages")) is not None:
             messages = cast(list[AnyMessage], as_messages(given if isinstance(given, list) else [given]))
             check_that_it_fits(Run(self.setup, request, "", self.setup.model_named(request.model)), messages)
@@ -111,3 +112,11 @@ class _Call:
                 # One checkpoint a turn keeps threads small. But a resumed run can be resumed again after a crash,
                 # and must then find the calls that it has already made.
                 self.options["durability"] = "exit" if isinstance(self.input, Mapping) else "sync"
+
+
+def _check_agent(agent: str | None, saved: CheckpointTuple | None) -> None:
+    """Another agent would store the rest of the paused turn as its own."""
+    messages = saved.checkpoint["channel_values"].get("messages") if saved else None
+    if messages and pauses_in(saved) and (mark := mark_of(messages[-1])) and mark.get("agent") != agent:
+        whose = f"the agent {mark['agent']!r}" if "agent" in mark else "a graph with no agent"
+        raise InvalidInputError(f"This turn was paused by {whose}, and only that can resume it.")

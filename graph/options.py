@@ -18,6 +18,7 @@ from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.recall import recall
 from threadkeep.nodes.report import Prices
 from threadkeep.nodes.run import Setup
+from threadkeep.nodes.tool_calls.round import default_limits
 from threadkeep.nodes.turn import Assemble, Dedupe, Extract, Recall
 
 MAX_RULE_CHARS = 2_000
@@ -68,7 +69,7 @@ def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: A
         agent=_agent_in(options),
         learning=Chooser("cautious" if has_own_step else options.get("learning", "auto"), memory_llm, memory),
         remember=clean(options.get("remember") or "").strip(),
-        limits=options.get("limits") or Limits(),
+        limits=options.get("limits") or default_limits(more.get("tools", {}).values(), llm),
         prices=options.get("prices") or {},
         background=options.get("background", False),
         knowledge=options.get("knowledge"),

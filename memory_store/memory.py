@@ -16,7 +16,7 @@ from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.qdrant.collection import Cluster, Collection, Progress
 from threadkeep.memory_store.qdrant.connection import check_version, connect, is_server, server_name
-from threadkeep.memory_store.qdrant.filters import INDEXES, of_anyone
+from threadkeep.memory_store.qdrant.filters import INDEXES
 from threadkeep.memory_store.qdrant.names import DEFAULT_COLLECTION, checked_collection_name, documents_of, staging_of
 from threadkeep.memory_store.qdrant.owners import space_key, space_named_by
 from threadkeep.memory_store.queues import Queues
@@ -118,9 +118,7 @@ class Memory:
 
     def users(self) -> list[str]:
         """The id of everyone who has a fact or a message."""
-        points = self._collection.scan(of_anyone(record=["fact", "message"]), with_payload=["metadata.user_id"])
-        owners = {point.payload["metadata"]["user_id"] for point in points if point.payload}
-        return sorted(owner for owner in owners if space_named_by(owner) is None)
+        return spaces.user_ids(self._collection)
 
     def list_users(self, *, after: str | None = None, limit: int = 100) -> list[Owner]:
         """A page of users with their counts, in order of id. For the next page, pass the last id as `after`."""

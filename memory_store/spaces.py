@@ -46,7 +46,11 @@ def remove_authored(records: UserRecords) -> None:
     """A fact that one of theirs had replaced stays in its space's history: their leaving does not make it true."""
     for space in _written_to(records):
         with space.lock:
-            space.collection.delete(of_user(space.user_id, author=records.user_id))
+            theirs = of_user(space.user_id, author=records.user_id)
+            if space.collection.embedded:
+                space.collection.embedded.delete_gradually(space.collection.name, theirs)
+            else:
+                space.collection.delete(theirs)
 
 
 def user_ids(collection: Collection) -> list[str]:

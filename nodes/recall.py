@@ -29,6 +29,7 @@ from threadkeep.nodes.prompt import removed
 from threadkeep.nodes.prompt.quoting import quoted
 from threadkeep.nodes.report import UNCLEAR_REQUEST, Erased, note_erased, note_failure, timing, tolerating
 from threadkeep.nodes.run import Run
+from threadkeep.nodes.tool_calls.policy import briefings
 from threadkeep.nodes.turn import Recalled, Turn
 
 RECALL_FAILED = "Your long-term memory could not be read just now. If the user asks about the past, say that."
@@ -83,6 +84,9 @@ def step(
             with tolerating(run.report, "knowledge"):
                 found = look_up_documents(run.turn, run.setup.knowledge, run.setup.limits.documents)
                 run.recalled = replace(run.recalled, documents=[*run.recalled.documents, *found])
+        if request.mode != "off":
+            with tolerating(run.report, "recall"):
+                run.turn = replace(run.turn, notices=[*run.turn.notices, *briefings(run.setup.tools.values(), run)])
 
 
 def recall(turn: Turn, memory: LongTermMemory, /) -> Recalled:

@@ -1,4 +1,4 @@
-"""Erasing a user: all their records, and their threads in the checkpointers."""
+"""Erasing a user: all their records, what they put into spaces, and their threads in the checkpointers."""
 
 import asyncio
 import logging
@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from threadkeep.memory_store import spaces
+from threadkeep.memory_store.adapters import user_items
 from threadkeep.memory_store.checks import checked_time
 from threadkeep.memory_store.qdrant.collection import Collection
 from threadkeep.memory_store.qdrant.edge_disk import DiskFullError
@@ -50,14 +52,14 @@ class Eraser:
         with records.lock:
             threads = self._threads_of(records)
             note = Note(key=ERASURE, topic=ERASURE, at=checked_time(None), data={"threads": threads})
-            has_records = self._collection.count(of_user(records.user_id)) > 0
+            has_records = self._holds_anything_of(records)
             if has_records:
                 records.put_unindexed([note])
                 self._delete_records(records, note)
         cleared = (
             self._finish(records, note, before=None) if has_records else self._finish_without_records(records, note)
         )
-        log.info("erased user %r", records.user_id)
+        log.info("erased %s", records)
         return [] if cleared and self._clearers else threads
 
     def resume(self) -> None:
@@ -79,6 +81,10 @@ class Eraser:
             else:
                 self._scrub()
 
+    def _holds_anything_of(self, records: UserRecords) -> bool:
+        has_own = self._collection.count(of_user(records.user_id)) > 0
+        return has_own or spaces.has_authored(records) or bool(user_items.owned_by(records))
+
     def _threads_of(self, records: UserRecords) -> list[str]:
         messages = self._collection.scan(
             of_user(records.user_id, record="message"), with_payload=["metadata.thread_id"]
@@ -89,6 +95,8 @@ class Eraser:
 
     def _delete_records(self, records: UserRecords, note: Note) -> None:
         records.mark_for_scrub()
+        user_items.erase(records)
+        spaces.remove_authored(records)
         all_but_the_note = of_user(records.user_id, except_points=[point_id(records.user_id, Note, note.key)])
         if self._collection.embedded:
             self._collection.embedded.delete_gradually(self._collection.name, all_but_the_note)
@@ -121,7 +129,7 @@ class Eraser:
             try:
                 clear_threads(records.user_id, note.data["threads"], before)
             except Exception:
-                log.exception("could not clear the threads of user %r", records.user_id)
+                log.exception("could not clear the threads of %s", records)
                 cleared = False
         return cleared
 

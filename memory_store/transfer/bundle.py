@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from threadkeep.memory_store.adapters.items import StoredItem
 from threadkeep.memory_store.records import Fact, Message, Note
 
 
@@ -14,5 +15,7 @@ class Bundle:
     is_export: bool = False
     of_other_users: int = 0
     skipped: int = 0
+    items: list[StoredItem] = field(default_factory=list)
+    """Of the LangGraph store."""
     former_keys: dict[str, str] = field(default_factory=dict)
     """For a message whose key was worked out from the file, the key that the first release worked out for it."""

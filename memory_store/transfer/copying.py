@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from threadkeep.memory_store.adapters import user_items
 from threadkeep.memory_store.checks import wording
 from threadkeep.memory_store.embedding.kinds import guess_kinds
 from threadkeep.memory_store.fact_changes import MAX_SOURCES
@@ -53,6 +54,7 @@ def export(records: UserRecords) -> dict[str, Any]:
         "history": [to_json(fact) for fact in facts if fact.replaced_at],
         "messages": [to_json(message) for message in messages],
         "notes": [to_json(note) for note in _lasting(notes)],
+        **user_items.export(records),
     }
 
 
@@ -74,6 +76,9 @@ def import_from(
             added_messages += _write_messages(records, guard, message_batch, widest_gap=len(bundle.notes))
             report(done := done + len(message_batch), total)
         _write_notes(records, guard, _lasting(bundle.notes))
+        for item in bundle.items:
+            with guard.writing([]):
+                user_items.restore(records, [item])
     log.info("imported %d facts and %d messages for user %r", added_facts, added_messages, records.user_id)
     already_there = len(bundle.facts) + len(bundle.messages) - added_facts - added_messages
     return Imported(added_facts, added_messages, already_there, bundle.of_other_users, bundle.skipped)
@@ -83,22 +88,27 @@ def _new_facts(records: UserRecords, bundle: Bundle) -> tuple[list[Fact], list[t
     """The facts to add, and those that the user already has in the same words, each with the id of theirs."""
     known = records.all(Fact) if bundle.facts else []
     ids = {fact.id for fact in known}
-    current = {wording(fact.text): fact.id for fact in known if not fact.replaced_at}
+    current = {_twin_key(fact): fact.id for fact in known if not fact.replaced_at}
     new, twins = [], []
     for fact in bundle.facts:
         fact = replace(fact, text=records.masked(fact.text), quote=records.masked(fact.quote))
         if fact.id in ids:
             continue
-        if not fact.replaced_at and (twin_id := current.get(wording(fact.text))):
+        if not fact.replaced_at and (twin_id := current.get(_twin_key(fact))):
             twins.append((twin_id, fact))
             continue
         new.append(fact)
         ids.add(fact.id)
         if not bundle.is_export:  # a list may repeat itself; an export is taken as it is
-            current[wording(fact.text)] = fact.id
+            current[_twin_key(fact)] = fact.id
     # The history of a twin is hung on the user's own fact, or forgetting that fact would leave it behind.
     stands_for: dict[str | None, str] = {twin.id: twin_id for twin_id, twin in twins}
     return [replace(fact, replaced_by=stands_for.get(fact.replaced_by, fact.replaced_by)) for fact in new], twins
+
+
+def _twin_key(fact: Fact) -> tuple[str | None, str | None, str]:
+    """Facts of different agents or authors are never twins."""
+    return fact.agent, fact.author, wording(fact.text)
 
 
 def _new_messages(records: UserRecords, bundle: Bundle, extract: bool) -> list[Message]:

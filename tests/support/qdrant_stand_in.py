@@ -72,6 +72,9 @@ class QdrantStandIn(ThreadingHTTPServer):
                 return local.delete(name, body.get("points") or models.FilterSelector(**body))
             case "POST", "points/count":
                 return local.count(name, models.CountRequest(**body).filter)
+            case "POST", "facet":
+                r = models.FacetRequest(**body)
+                return local.facet(name, r.key, r.filter, r.limit)
             case "POST", "points/scroll":
                 r = models.ScrollRequest(**body)
                 points, offset = local.scroll(

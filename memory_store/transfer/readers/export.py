@@ -9,11 +9,12 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from threadkeep.memory_store import checks
+from threadkeep.memory_store.adapters import user_items
 from threadkeep.memory_store.audit import AUDIT
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.qdrant.payloads import R, key_of, message_key
 from threadkeep.memory_store.records import Fact, Message, Note, Record
-from threadkeep.memory_store.summaries import SUMMARY
+from threadkeep.memory_store.summaries import SUMMARY, summary_key
 from threadkeep.memory_store.transfer.bundle import Bundle
 from threadkeep.memory_store.transfer.files import MAX_FILE_BYTES
 from threadkeep.memory_store.transfer.rows import AnyRow, BadRowError, Row, at_place, objects_in, reading
@@ -32,6 +33,7 @@ def is_export(value: Any) -> bool:
 def read(data: AnyRow) -> Bundle:
     with reading(data):
         data = upgrade_export(data)
+        items = user_items.read_export(data)
         if missing := [name for name in ("facts", "history", "messages") if not isinstance(data.get(name), list)]:
             raise InvalidInputError(f"The export has no list of {missing[0]}")
     for row in _rows(data, "history"):
@@ -41,7 +43,7 @@ def read(data: AnyRow) -> Bundle:
     _check_no_circle(facts)
     messages = sorted(_records(Message, list(_rows(data, "messages"))), key=lambda m: (m.thread_id, m.position))
     notes = _records(Note, list(_rows(data, "notes"))) if data.get("notes") is not None else []
-    return Bundle(facts, messages, notes, is_export=True)
+    return Bundle(facts, messages, notes, is_export=True, items=items)
 
 
 def _rows(data: AnyRow, name: str) -> Iterator[Row]:
@@ -74,7 +76,7 @@ def _is_time(name: str) -> bool:
 
 def _checked_field(name: str, value: Any) -> Any:
     match value:
-        case str() if name in ("thread_id", "replaced_by"):
+        case str() if name in ("thread_id", "replaced_by", "agent", "author"):
             return checks.checked_id(value, name)
         case str():
             return checks.checked_text(value, name, checks.MAX_MESSAGE_CHARS * _MASKING_GROWTH)
@@ -120,9 +122,9 @@ def _check_record(record: Record) -> None:
 def _is_well_formed(note: Note) -> bool:
     """Whether the code that reads notes of this topic, or looks one up by this key, can rely on it."""
     data = note.data
-    if note.topic == SUMMARY or note.key.startswith(f"{SUMMARY}:"):
+    if note.topic == SUMMARY or note.key.startswith((f"{SUMMARY}:", f"{SUMMARY} for ")):
         types = {name: type(value) for name, value in data.items()}
-        is_in_place = (note.topic, note.key) == (SUMMARY, f"{SUMMARY}:{note.thread_id}")
+        is_in_place = (note.topic, note.key) == (SUMMARY, summary_key(note.thread_id or "", note.agent))
         return is_in_place and types == {"text": str, "covers": int} and 0 <= data["covers"] < _MAX_COUNT
     if note.topic == AUDIT:
         return {"event", "tool", "risk"} <= data.keys() and all(isinstance(value, str) for value in data.values())
