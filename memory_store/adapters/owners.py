@@ -70,7 +70,7 @@ def writer_after(old: Writer | None, namespace: Sequence[str], user_id: str | No
     user = hashed(user_id) if user_id else None
     if old and old.named:
         return old
-    if user_id in map(user_named_by, namespace):
+    if user_id and user_id in map(user_named_by, namespace):
         return Writer(named=user)
     is_only_writer = old is None or old.only == user
     return Writer(only=user) if is_only_writer and SHARED not in namespace else Writer()

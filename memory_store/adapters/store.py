@@ -8,7 +8,7 @@ from typing import Any
 from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, PutOp, Result, SearchItem, SearchOp
 
 from threadkeep.memory_store.adapters import matching, owners
-from threadkeep.memory_store.adapters.awaitable import awaitable
+from threadkeep.memory_store.adapters.awaitable import in_a_thread
 from threadkeep.memory_store.adapters.item_checks import checked_name, checked_namespace, checked_page, new_item
 from threadkeep.memory_store.adapters.items import Items, Namespace, StoredItem, item_id
 from threadkeep.memory_store.checks import MAX_MESSAGE_CHARS, checked_id, checked_text
@@ -43,7 +43,8 @@ class ItemStore(BaseStore):
             self._write(writes)
         return results
 
-    abatch = awaitable(batch)
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await in_a_thread(self.batch, ops)
 
     def _read(self, op: Op) -> Result:
         match op:
