@@ -22,7 +22,7 @@ from threadkeep.memory_store.qdrant.edge_shard import Shard, plain_errors
 
 log = logging.getLogger(__name__)
 
-POINTS_PER_STEP = 32
+POINTS_PER_STEP = 16
 POINTS_PER_FLUSH = 4096
 """A flush takes longer the more it has to write, and what it has yet to write is held in memory."""
 BUSY_SECONDS = 2.0
