@@ -18,8 +18,12 @@ from langgraph.types import Command
 from orders import order_tools
 
 from threadkeep import Memory, build_graph
+from threadkeep.workspace import planning_tools
 
-INSTRUCTIONS = "You are the order desk of a meal-box shop. Answer from its policies, and mind the customer's diet."
+INSTRUCTIONS = (
+    "You are the order desk of a meal-box shop. Answer from its policies, and mind the customer's diet."
+    " To cancel an order, make a plan: look it up, check that it can be cancelled, and cancel it."
+)
 
 
 def main() -> None:
@@ -38,7 +42,7 @@ def main() -> None:
             memory,
             checkpointer=threads,
             system_prompt=INSTRUCTIONS,
-            tools=order_tools(args.folder / "orders.db"),
+            tools=[*order_tools(args.folder / "orders.db"), *planning_tools()],
             knowledge=memory.documents.as_retriever(),
         )
         config: RunnableConfig = {"configurable": {"thread_id": f"{args.user}/{args.thread}"}}
@@ -52,6 +56,8 @@ def main() -> None:
 def next_input(graph: Any, config: RunnableConfig) -> Any:
     """The thread remembers a pause, so the question is asked again after a restart."""
     for paused in graph.get_state(config).interrupts:
+        for step in paused.value.get("plan", []):
+            print(f"[{step['status']}] {step['goal']}")
         for request in paused.value["action_requests"]:
             print(request["description"], flush=True)
         return Command(resume=input("yes/no> "))

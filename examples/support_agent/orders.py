@@ -30,6 +30,12 @@ def order_tools(database: Path) -> list[BaseTool]:
             order = db.execute(query, (order_id, customer())).fetchone()
         return f"Order {order_id}: {order[0]}, {order[1]}." if order else f"You have no order {order_id}."
 
+    def check_cancellable(order_id: int) -> str:
+        """Check that an order can still be cancelled."""
+        if not (found := look_up_order(order_id)).endswith("open."):
+            raise ValueError(f"It cannot be cancelled. {found}")  # the step fails, so the plan cannot go past it
+        return "It can be cancelled, for a full refund."
+
     def cancel_order(order_id: int, config: RunnableConfig) -> str:
         """Cancel one of the customer's orders that has not shipped."""
         with closing(sqlite3.connect(database)) as db, db:
@@ -45,6 +51,7 @@ def order_tools(database: Path) -> list[BaseTool]:
 
     return [
         guard_tool(look_up_order, "read"),
+        guard_tool(check_cancellable, "read"),
         guard_tool(cancel_order, "write", preview=lambda args: f"Cancel this? {standing(args)}", check=standing),
     ]
 

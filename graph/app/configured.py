@@ -4,6 +4,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,8 @@ if TYPE_CHECKING:  # each takes a second or more to import, and listing facts ne
     from langchain_core.language_models import BaseChatModel
     from langgraph.checkpoint.base import BaseCheckpointSaver
     from langgraph.graph.state import CompiledStateGraph
+
+    from threadkeep.nodes.limits import Limits
 
 STARTER_TIMEOUT = 1_800
 """Seconds. The starter model's first reply may have to wait for its download."""
@@ -57,8 +60,14 @@ def configured_graph(
 ) -> "CompiledStateGraph[Any, Any, Any, Any]":
     from threadkeep.graph.build import build_graph
     from threadkeep.nodes.assemble_prompt import DEFAULT_INSTRUCTIONS
-    from threadkeep.nodes.limits import Limits
+    from threadkeep.nodes.tool_calls.policy import to_tool
+    from threadkeep.nodes.tool_calls.round import default_limits
 
+    tools = _tools(settings.tools, memory) if settings.tools else []
+    if settings.workspace or settings.user_workspaces:
+        from threadkeep.graph.app.workspaces import Workspaces
+
+        tools += Workspaces(settings, memory).tools()
     return build_graph(
         llm,
         memory,
@@ -66,18 +75,33 @@ def configured_graph(
         memory_llm=chat_model(settings, settings.memory_model) if settings.memory_model else None,
         models={name: chat_model(settings, name) for name in settings.models},
         system_prompt=settings.system_prompt or DEFAULT_INSTRUCTIONS,
+        agent=settings.agent,
         learning=settings.learning,
         remember=settings.remember,
         background=settings.background,
         prices=settings.prices,
-        tools=_tools(settings.tools, memory) if settings.tools else None,
+        tools=tools,
         knowledge=memory.documents.as_retriever() if memory.documents.count() else None,
-        limits=Limits(
-            window=settings.window,
-            max_prompt_tokens=settings.max_prompt_tokens,
-            keep_transcript=settings.keep_transcript,
-            model_timeout=settings.model_timeout or (ENDPOINT_TIMEOUT if settings.model else STARTER_TIMEOUT),
-        ),
+        limits=_limits(settings, default_limits(map(to_tool, tools), llm)),
+    )
+
+
+def configured_task_graph(
+    settings: Settings, memory: Memory, llm: "BaseChatModel", checkpointer: "BaseCheckpointSaver[Any] | None" = None
+) -> "CompiledStateGraph[Any, Any, Any, Any]":
+    from threadkeep.graph.app.workspaces import Workspaces
+    from threadkeep.nodes.tool_calls.round import long_work_limits
+
+    return Workspaces(settings, memory).task_graph(llm, _limits(settings, long_work_limits(llm)), checkpointer)
+
+
+def _limits(settings: Settings, defaults: "Limits") -> "Limits":
+    return replace(
+        defaults,
+        window=settings.window,
+        max_prompt_tokens=settings.max_prompt_tokens or defaults.max_prompt_tokens,
+        keep_transcript=settings.keep_transcript,
+        model_timeout=settings.model_timeout or (ENDPOINT_TIMEOUT if settings.model else STARTER_TIMEOUT),
     )
 
 

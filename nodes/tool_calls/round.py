@@ -57,9 +57,11 @@ def by_name(tools: Sequence[BaseTool | Callable[..., Any]]) -> dict[str, BaseToo
 
 
 def default_limits(tools: Iterable[BaseTool], llm: object) -> Limits:
+    return long_work_limits(llm) if has_role(tools, "plan") else Limits()
+
+
+def long_work_limits(llm: object) -> Limits:
     """An agent that makes plans needs more rounds than one that chats, and room for what it reads."""
-    if not has_role(tools, "plan"):
-        return Limits()
     return Limits(tool_rounds=LONG_WORK_ROUNDS, max_prompt_tokens=None if window_of(llm) else LONG_WORK_TOKENS)
 
 

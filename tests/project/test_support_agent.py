@@ -9,15 +9,21 @@ from pathlib import Path
 from talk import calling
 
 MAIN = Path(__file__).parents[2] / "examples/support_agent/main.py"
+PLAN = {"Look it up": "look_up_order", "Check it": "check_cancellable", "Cancel it": "cancel_order"}
 
 
 def clerk(messages):
     """Answers only from what its prompt holds."""
     system, last = messages[0].text, messages[-1]
+    asked = next(message.text for message in reversed(messages) if message.type == "human")
+    order = re.search(r"\d{4}", asked)
     if last.type == "tool":
-        return last.text
-    if order := re.search(r"\d{4}", last.text):
-        return calling("cancel_order" if "Cancel" in last.text else "look_up_order", order_id=int(order[0]))
+        next_step = re.search(r"(?:Begin with:|next,) .* \((\w+)\)", last.text)
+        return calling(next_step[1], order_id=int(order[0])) if next_step else last.text.splitlines()[0]
+    if "Cancel" in asked:
+        return calling("make_plan", steps=[{"goal": goal, "tool": tool} for goal, tool in PLAN.items()])
+    if order:
+        return calling("look_up_order", order_id=int(order[0]))
     if "refund" in last.text:
         return re.search(r"(\[\S+\]) .*(five working days)", system).expand(r"\2 \1")
     return "A gluten-free box." if "gluten" in system.partition("<documents>")[0] else "Noted."
@@ -45,7 +51,13 @@ def test_the_desk_remembers_cites_looks_up_and_cancels_once_across_a_kill(endpoi
             assert "five working days [refunds.md:1-4]" in ask(desk, "How long does a refund take?")
             assert "Pasta box, open" in ask(desk, "Where is order 1001?")
             assert "no order 1003" in ask(desk, "Where is order 1003?")
-            assert "Cancel this? Order 1001: Pasta box, open." in ask(desk, "Cancel order 1001")
+            assert "It cannot be cancelled" in ask(desk, "Cancel order 1002")
+            assert "[done] Look it up" in ask(desk, "Cancel order 1001")
+            assert [desk.stdout.readline() for _ in range(3)] == [
+                "[done] Check it\n",
+                "[pending] Cancel it\n",
+                "Cancel this? Order 1001: Pasta box, open.\n",
+            ]
         finally:
             desk.kill()
     assert cancellations() == []

@@ -1,0 +1,97 @@
+"""The workspace that the settings ask for: one folder for the CLI, or one for each user of a server."""
+
+import re
+import shutil
+import threading
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+from urllib.parse import urlsplit
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
+
+from threadkeep.graph.app.settings import Settings
+from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.locks import NamedLocks
+from threadkeep.memory_store.memory import Memory
+from threadkeep.memory_store.qdrant.payloads import derived_id
+from threadkeep.nodes.limits import Limits
+from threadkeep.workspace import GitHub, Workspace, build_task_graph
+from threadkeep.workspace.repo import git
+from threadkeep.workspace.repo.folder import Folder
+from threadkeep.workspace.tools.toolset import workspace_tools
+
+_CREATING = NamedLocks(threading.Lock)
+
+
+class Workspaces:
+    def __init__(self, settings: Settings, memory: Memory) -> None:
+        self._settings, self._memory = settings, memory
+        if settings.user_workspaces:
+            self._top = Path(settings.user_workspaces).expanduser().resolve()
+            self._top.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._github = _github(settings, settings.workspace or "")
+        elif settings.workspace:
+            self._top = Workspace(settings.workspace).path
+            self._github = _github(settings, git.origin(Folder(self._top)) if settings.github_token else "")
+        else:
+            raise InvalidInputError("A workspace is needed: give --workspace, or set THREADKEEP_WORKSPACE.")
+
+    def of(self, user_id: str) -> Workspace:
+        if not self._settings.user_workspaces:
+            return self._open(self._top)
+        folder = self._top / derived_id(user_id)
+        with _CREATING[folder]:
+            if not folder.exists():
+                self._create(folder)
+        return self._open(folder)
+
+    def tools(self) -> list[BaseTool]:
+        def project_of(run: Any) -> Any:
+            return self.of(run.request.user_id)._project
+
+        return workspace_tools(project_of, like=self._open(self._top)._project)
+
+    def task_graph(self, llm: BaseChatModel, limits: Limits, checkpointer: Any = None) -> Any:
+        agent = self._settings.agent
+        return build_task_graph(llm, self._memory, self.of, checkpointer=checkpointer, limits=limits, agent=agent)
+
+    def _open(self, folder: Path) -> Workspace:
+        settings = self._settings
+        threads = [settings.threads_location + ending for ending in ("", "-wal", "-shm")]
+        return Workspace(
+            folder,
+            space=self._memory.space(settings.workspace_space or _space_for(folder)),
+            github=self._github,
+            test_command=settings.test_command,
+            network=settings.workspace_network,
+            hidden=[
+                Path(place).expanduser().resolve() for place in (settings.location, *threads) if "://" not in place
+            ],
+        )
+
+    def _create(self, folder: Path) -> None:
+        """Under another name first, so that a clone that is cut short is not taken for the user's folder."""
+        draft = Path(mkdtemp(dir=self._top, prefix="new-"))
+        try:
+            if self._settings.workspace:
+                Workspace.clone(self._settings.workspace, draft, github=self._github)
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _space_for(folder: Path) -> str:
+    return f"workspace-{derived_id(str(folder))[:13]}"
+
+
+def _github(settings: Settings, origin: str) -> GitHub | None:
+    if not settings.github_token and not settings.github_repository:
+        return None
+    site = (urlsplit(settings.github_url).hostname or "").removeprefix("api.")
+    cloned_from = re.search(rf"[/@]{re.escape(site)}(?::\d+)?[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?$", origin)
+    if not (repository := settings.github_repository or (cloned_from and cloned_from[1])):
+        return None
+    token = settings.github_token.get_secret_value() if settings.github_token else None
+    return GitHub(repository, token, settings.github_url)

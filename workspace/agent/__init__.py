@@ -1,0 +1,1 @@
+"""Plans, notes and sub-agents. None of them needs a workspace."""

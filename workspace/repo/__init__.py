@@ -1,0 +1,1 @@
+"""A project's files, its git history and its pages on GitHub."""

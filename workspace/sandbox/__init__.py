@@ -1,0 +1,1 @@
+"""Running commands where they can reach the project and nothing else."""

@@ -1,0 +1,85 @@
+"""begin → research → review → plan → review → implement, once for each step → report."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Checkpointer
+
+from threadkeep.graph.identity import Context
+from threadkeep.graph.savers import with_async
+from threadkeep.graph.state import Input
+from threadkeep.graph.threads import clear_on_erase
+from threadkeep.memory_store.checks import checked_id
+from threadkeep.memory_store.memory import Memory
+from threadkeep.nodes.assemble_prompt import assemble_prompt
+from threadkeep.nodes.dedupe_store import dedupe
+from threadkeep.nodes.extract_facts import extract_facts
+from threadkeep.nodes.facts.choice import Chooser
+from threadkeep.nodes.limits import Limits
+from threadkeep.nodes.recall import recall
+from threadkeep.nodes.run import Run, Setup
+from threadkeep.nodes.tool_calls.round import long_work_limits
+from threadkeep.workspace.project import Project
+from threadkeep.workspace.task.phases import Phases
+from threadkeep.workspace.task.state import TaskOutput, TaskState
+from threadkeep.workspace.workspace import Workspace
+
+
+def build_task_graph(
+    llm: BaseChatModel,
+    memory: Memory,
+    workspace: Workspace | Callable[[str], Workspace],
+    *,
+    checkpointer: Checkpointer = None,
+    limits: Limits | None = None,
+    agent: str | None = None,
+) -> CompiledStateGraph[Any, Any, Any, Any]:
+    """A graph that pauses after its research and after its plan. `workspace` may be a function of the user's id."""
+
+    def project_of(run: Run) -> Project:
+        return (workspace if isinstance(workspace, Workspace) else workspace(run.request.user_id))._project
+
+    phases = Phases(_setup(llm, memory, limits or long_work_limits(llm), agent), project_of)
+    graph = StateGraph(TaskState, Context, input_schema=Input, output_schema=TaskOutput)
+    for node in (phases.begin, phases.research, phases.review, phases.plan, phases.implement, phases.report):
+        graph.add_node(node.__name__, node, input_schema=TaskState)
+    graph.add_edge(START, "begin")
+    graph.add_edge("begin", "research")
+    graph.add_edge("research", "review")
+    graph.add_edge("plan", "review")
+    graph.add_conditional_edges("review", _next, ["research", "plan", "implement", "report"])
+    graph.add_conditional_edges("implement", _next, ["implement", "report"])
+    graph.add_edge("report", END)
+
+    if isinstance(checkpointer, BaseCheckpointSaver):
+        checkpointer = with_async(checkpointer)
+        clear_on_erase(memory, checkpointer, tagged=False)
+    return graph.compile(checkpointer, name="threadkeep-task")
+
+
+def _next(state: TaskState) -> str:
+    return state["status"] if state["status"] in ("research", "plan", "implement") else "report"
+
+
+def _setup(llm: BaseChatModel, memory: Memory, limits: Limits, agent: str | None) -> Setup:
+    """Not by `set_up`, which would take the memory's queue away from the chat graph. A task learns no facts."""
+    return Setup(
+        memory=memory,
+        llm=llm,
+        memory_llm=llm,
+        limits=limits,
+        agent=None if agent is None else checked_id(agent, "agent's name"),
+        prices={},
+        background=False,
+        knowledge=None,
+        learning=Chooser("cautious", llm, memory),
+        remember="",
+        recall=recall,
+        assemble=assemble_prompt,
+        extract=extract_facts,
+        dedupe=dedupe,
+    )

@@ -1,0 +1,1 @@
+"""A workspace as tools for a model."""
