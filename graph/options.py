@@ -55,7 +55,9 @@ def check_options(memory: Memory, options: MemoryOptions) -> None:
     _agent_in(options)
 
 
-def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: Any) -> Setup:
+def set_up(
+    llm: BaseChatModel, memory: Memory, options: MemoryOptions, *, works_queue: bool = True, **more: Any
+) -> Setup:
     """Fill in the defaults, and have the memory's queue worked off with this setup. `more` are `Setup`'s own fields."""
     check_options(memory, options)
     if not isinstance(llm, Runnable):
@@ -79,7 +81,8 @@ def set_up(llm: BaseChatModel, memory: Memory, options: MemoryOptions, **more: A
         dedupe=options.get("dedupe") or dedupe,
         **more,
     )
-    memory._extract_with(partial(learn_from_queue, setup), background=setup.background, agent=setup.agent)
+    if works_queue:
+        memory._extract_with(partial(learn_from_queue, setup), background=setup.background, agent=setup.agent)
     return setup
 
 

@@ -38,11 +38,13 @@ def owner_in(saved: CheckpointTuple | None) -> str | None:
 
 @dataclass(frozen=True)
 class SavedThreads:
+    """A LangGraph checkpointer as the `Checkpointer` that a memory deletes threads through."""
+
     saver: Saver
     tagged: bool
     """Whether checkpoints have the `USER_TAG`. A host agent's do not, so erasing has to read through them all."""
 
-    def __call__(self, user_id: str, thread_ids: Sequence[str], before: datetime | None) -> None:
+    def erase_user(self, user_id: str, thread_ids: Sequence[str], before: datetime | None) -> None:
         if before is None:
             after_runs(self.saver, user_id, lambda thread_id: self._erase([thread_id]))
         # An imported transcript may share its id with someone else's thread.

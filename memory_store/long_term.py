@@ -213,11 +213,13 @@ class LongTermMemory:
         """Remove a message for good, from the checkpoints too, with the facts that rest on it alone."""
         thread_id = checked_id(thread_id, "thread id")
         message_id = checked_text(message_id, "message id", MAX_MESSAGE_CHARS)
-        return deleting.delete_message(self._records.whole, self._checkpointers(), thread_id, message_id)
+        return deleting.delete_message(self._records.whole, [*self._eraser.checkpointers], thread_id, message_id)
 
     def delete_thread(self, thread_id: str) -> Forgotten:
         """Remove a thread for good: its messages, summary and checkpoints, and the facts that rest on it alone."""
-        return deleting.delete_thread(self._records.whole, self._checkpointers(), checked_id(thread_id, "thread id"))
+        return deleting.delete_thread(
+            self._records.whole, [*self._eraser.checkpointers], checked_id(thread_id, "thread id")
+        )
 
     def backlog(self) -> list[Message]:
         """The messages whose `extraction` is pending or has failed."""
@@ -283,9 +285,6 @@ class LongTermMemory:
     aexport = awaitable(export)
     aimport_from = awaitable(import_from)
     aerase = awaitable(erase)
-
-    def _checkpointers(self) -> list[Any]:
-        return list(self._eraser._clearers.values())
 
     def _kind_of(self, text: str) -> Kind:
         return guess_kinds([text], self._records.collection.embedder)[0]

@@ -7,7 +7,7 @@ from langchain_core.embeddings import Embeddings
 from qdrant_client import QdrantClient
 
 from threadkeep.memory_store import pending, spaces
-from threadkeep.memory_store.adapters.awaitable import awaitable
+from threadkeep.memory_store.adapters.awaitable import awaitable, awaitable_constructor
 from threadkeep.memory_store.adapters.store import ItemStore
 from threadkeep.memory_store.checks import checked_id
 from threadkeep.memory_store.documents.library import Documents
@@ -21,7 +21,8 @@ from threadkeep.memory_store.qdrant.names import DEFAULT_COLLECTION, checked_col
 from threadkeep.memory_store.qdrant.owners import space_key, space_named_by
 from threadkeep.memory_store.queues import Queues
 from threadkeep.memory_store.records import Message
-from threadkeep.memory_store.removal.erasing import ClearThreads, Eraser
+from threadkeep.memory_store.removal.checkpointers import Checkpointer
+from threadkeep.memory_store.removal.erasing import Eraser
 from threadkeep.memory_store.spaces import Owner
 from threadkeep.memory_store.upgrading import migrating, reindexing
 from threadkeep.memory_store.user_records import UserRecords
@@ -146,7 +147,7 @@ class Memory:
             self._collection.client.close()
 
     # For async code: the same methods, run in a thread.
-    aopen = classmethod(awaitable(open))
+    aopen = awaitable_constructor(open)
     areindex = classmethod(awaitable(reindex))
     ausers = awaitable(users)
     alist_users = awaitable(list_users)
@@ -208,8 +209,8 @@ class Memory:
     def _extract_with(self, learn: pending.Learn, *, background: bool, agent: str | None = None) -> None:
         self._queues.attach(agent, learn, background=background)
 
-    def _clear_threads_with(self, place: object, clear_threads: ClearThreads) -> None:
-        self._eraser.attach(place, clear_threads)
+    def _clear_threads_with(self, place: object, checkpointer: Checkpointer) -> None:
+        self._eraser.attach(place, checkpointer)
 
     def _wake(self, user_id: str, agent: str | None) -> None:
         self._queues.wake(user_id, agent)

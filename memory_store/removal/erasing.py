@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -15,15 +14,10 @@ from threadkeep.memory_store.qdrant.edge_disk import DiskFullError
 from threadkeep.memory_store.qdrant.filters import of_anyone, of_user
 from threadkeep.memory_store.qdrant.payloads import from_payload, point_id
 from threadkeep.memory_store.records import Note
+from threadkeep.memory_store.removal.checkpointers import Checkpointer, Checkpointers
 from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
-
-ClearThreads = Callable[[str, Sequence[str], datetime | None], None]
-"""Deletes a user's threads, given their id and the ids of the threads that the store knows of.
-
-With a time, only threads that began before it: the user may have come back since they were erased.
-"""
 
 ERASURE = "erasure"
 _UNFINISHED = of_anyone(record="note", status=ERASURE)
@@ -34,12 +28,11 @@ class Eraser:
 
     def __init__(self, collection: Collection) -> None:
         self._collection = collection
-        self._clearers: dict[object, ClearThreads] = {}
+        self.checkpointers = Checkpointers()
 
-    def attach(self, place: object, clear_threads: ClearThreads) -> None:
-        """`place` is where the threads are kept. Its newest callback stands, as an older connection may be closed."""
-        is_new, self._clearers[place] = place not in self._clearers, clear_threads
-        if is_new and self._collection.count(_UNFINISHED):
+    def attach(self, place: object, checkpointer: Checkpointer) -> None:
+        """Erasures that were waiting for a way to clear their threads then go on."""
+        if self.checkpointers.attach(place, checkpointer) and self._collection.count(_UNFINISHED):
             try:
                 asyncio.get_running_loop()
             except RuntimeError:
@@ -60,7 +53,7 @@ class Eraser:
             self._finish(records, note, before=None) if has_records else self._finish_without_records(records, note)
         )
         log.info("erased %s", records)
-        return [] if cleared and self._clearers else threads
+        return [] if cleared and self.checkpointers else threads
 
     def resume(self) -> None:
         """Go on with erasures that were cut short. Their threads wait until there is a way to clear them."""
@@ -76,7 +69,7 @@ class Eraser:
             note = from_payload(Note, point.payload)
             if not note.data.get("records_gone"):
                 self._delete_records(records, note)
-            if self._clearers or not note.data["threads"]:
+            if self.checkpointers or not note.data["threads"]:
                 self._finish(records, note, before=note.at)
             else:
                 self._scrub()
@@ -125,9 +118,9 @@ class Eraser:
 
     def _clear_threads(self, records: UserRecords, note: Note, before: datetime | None) -> bool:
         cleared = True
-        for clear_threads in list(self._clearers.values()):
+        for checkpointer in self.checkpointers:
             try:
-                clear_threads(records.user_id, note.data["threads"], before)
+                checkpointer.erase_user(records.user_id, note.data["threads"], before)
             except Exception:
                 log.exception("could not clear the threads of %s", records)
                 cleared = False
