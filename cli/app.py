@@ -20,7 +20,7 @@ _PANELS = {
     ],
     "Conversations": [threads.threads, threads.messages, threads.delete_message, threads.delete_thread],
     "Your data": [data.export, data.import_, data.erase, data.audit],
-    "Upkeep": [doctor.doctor, upkeep.status, upkeep.stats, upkeep.index, upkeep.reindex],
+    "Upkeep": [doctor.doctor, upkeep.status, upkeep.stats, upkeep.users, upkeep.spaces, upkeep.index, upkeep.reindex],
 }  # fmt: skip
 for panel, commands in _PANELS.items():
     for command in commands:

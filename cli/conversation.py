@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from threadkeep.cli.options import AsJson, Store, Url, User, read_settings
+from threadkeep.cli.options import AsJson, Spaces, Store, Url, User, read_settings
 from threadkeep.cli.output import aside, print_json
 from threadkeep.memory_store.errors import InvalidInputError
 
@@ -18,6 +18,7 @@ ThreadOption = Annotated[str | None, typer.Option("--thread", "-t", help="Go on 
 PausedThread = Annotated[str, typer.Argument(help="The thread that is waiting.")]
 PauseId = Annotated[str | None, typer.Option("--id", help="Answer only if this is the request that is waiting.")]
 Incognito = Annotated[bool, typer.Option("--incognito", help="Add nothing to long-term memory.")]
+TalkTo = Annotated[str | None, typer.Option("--agent", help="The agent to talk to. Default: THREADKEEP_AGENT.")]
 Mode = Annotated[str, typer.Option("--memory", help="What to recall: full, profile or off.")]
 
 WAITING_FOR_APPROVAL = 3
@@ -29,6 +30,8 @@ def chat(
     resume: Annotated[bool, typer.Option("--resume", "-r", help="Go on with your latest thread.")] = False,
     incognito: Incognito = False,
     memory: Mode = "full",
+    spaces: Spaces = None,
+    agent_name: TalkTo = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
@@ -37,10 +40,10 @@ def chat(
     from threadkeep.cli.agent import new_thread_id, open_agent
     from threadkeep.cli.chat_loop import ChatLoop
 
-    with open_agent(read_settings(user=user, store=store, url=url)) as agent:
+    with open_agent(_settings(agent_name, user, store, url)) as agent:
         if resume and not thread and (said := agent.user.messages()):
             thread = said[-1].thread_id
-        ChatLoop(agent, thread or new_thread_id(), {"incognito": incognito, "memory_mode": memory}).run()
+        ChatLoop(agent, thread or new_thread_id(), _context(incognito, memory, spaces)).run()
 
 
 def ask(
@@ -49,7 +52,9 @@ def ask(
     as_json: AsJson = False,
     incognito: Incognito = False,
     memory: Mode = "full",
+    spaces: Spaces = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="The longest reply to allow.")] = None,
+    agent_name: TalkTo = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
@@ -60,21 +65,22 @@ def ask(
     if message is None and sys.stdin.isatty():
         raise InvalidInputError('Give a message, as in: threadkeep ask "What do I like to read?"')
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace").strip() if message in (None, "-") else message
-    context = {"incognito": incognito, "memory_mode": memory, "max_tokens": max_tokens}
-    with open_agent(read_settings(user=user, store=store, url=url)) as agent:
-        _one_turn(agent, {"messages": text}, thread or new_thread_id(), context, as_json)
+    context = _context(incognito, memory, spaces) | {"max_tokens": max_tokens}
+    with open_agent(_settings(agent_name, user, store, url)) as agent:
+        _one_turn(agent, {"messages": text}, thread or new_thread_id(), context, as_json, agent_name)
 
 
 def approve(
     thread: PausedThread,
     pause_id: PauseId = None,
     as_json: AsJson = False,
+    agent_name: TalkTo = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
 ) -> None:
     """Let a paused tool call run."""
-    _decide(thread, pause_id, {"type": "approve"}, as_json, read_settings(user=user, store=store, url=url))
+    _decide(thread, pause_id, {"type": "approve"}, as_json, _settings(agent_name, user, store, url))
 
 
 def reject(
@@ -82,13 +88,25 @@ def reject(
     pause_id: PauseId = None,
     reason: Annotated[str, typer.Option(help="Passed on to the model.")] = "",
     as_json: AsJson = False,
+    agent_name: TalkTo = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
 ) -> None:
     """Refuse a paused tool call."""
-    settings = read_settings(user=user, store=store, url=url)
+    settings = _settings(agent_name, user, store, url)
     _decide(thread, pause_id, {"type": "reject", "message": reason}, as_json, settings)
+
+
+def _settings(agent_name: str | None, user: str | None, store: str | None, url: str | None) -> "Settings":
+    settings = read_settings(agent=agent_name, user=user, store=store, url=url)
+    if agent_name is not None and settings.url:
+        raise InvalidInputError("A server's agent is set where it runs, by THREADKEEP_AGENT; leave out --agent.")
+    return settings
+
+
+def _context(incognito: bool, mode: str, spaces: list[str] | None) -> dict[str, Any]:
+    return {"incognito": incognito, "memory_mode": mode} | ({"memory_spaces": spaces} if spaces else {})
 
 
 def _decide(thread: str, pause_id: str | None, decision: dict[str, str], as_json: bool, settings: "Settings") -> None:
@@ -102,10 +120,12 @@ def _decide(thread: str, pause_id: str | None, decision: dict[str, str], as_json
                 f"Thread {thread!r} is waiting for another approval than {pause_id!r}; "
                 f"`threadkeep chat --thread {shlex.quote(thread)}` shows it."
             )
-        _one_turn(agent, answer_to(waiting, decision), thread, {}, as_json)
+        _one_turn(agent, answer_to(waiting, decision), thread, {}, as_json, None if settings.url else settings.agent)
 
 
-def _one_turn(agent: "Agent", given: Any, thread: str, context: dict[str, Any], as_json: bool) -> None:
+def _one_turn(
+    agent: "Agent", given: Any, thread: str, context: dict[str, Any], as_json: bool, agent_name: str | None
+) -> None:
     from threadkeep.cli.agent import show_approval, show_report
 
     answer = agent.turn(given, thread, context, stream=not as_json)
@@ -114,6 +134,7 @@ def _one_turn(agent: "Agent", given: Any, thread: str, context: dict[str, Any], 
     elif answer.approval:
         show_approval(answer.approval)
         which = shlex.join([thread, "--id", answer.approval["id"]] if "id" in answer.approval else [thread])
+        which += f" --agent {shlex.quote(agent_name)}" if agent_name else ""
         aside(f"Answer with `threadkeep approve {which}` or `threadkeep reject {which}`.")
     elif answer.memory_report:
         show_report(answer.memory_report)

@@ -6,19 +6,20 @@ from typing import Annotated
 
 import typer
 
-from threadkeep.cli.options import AsJson, Store, Url, User, open_user, read_settings
+from threadkeep.cli.options import AsJson, Space, Store, Url, User, open_user, read_settings
 from threadkeep.cli.output import aside, counted, print_json, print_table, progress_bar, safe, say, to_json
 from threadkeep.memory_store.errors import InvalidInputError, StoreError
 
 
 def export(
     file: Annotated[Path | None, typer.Argument(help="Where to write. Default: standard output.")] = None,
+    space: Space = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
 ) -> None:
     """Write out everything held on a user, as JSON."""
-    with open_user(user, store, url) as memory:
+    with open_user(user, store, url, space=space) as memory:
         data = memory.export()
     if file is None:
         return print_json(data)
@@ -36,12 +37,13 @@ def import_(
     extract: Annotated[
         bool, typer.Option("--extract", help="Also learn facts, at up to 2 model calls a message.")
     ] = False,
+    space: Space = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
 ) -> None:
     """Add a file to a user's memory. A second time adds nothing."""
-    with open_user(user, store, url, create=True) as memory, progress_bar("Importing") as progress:
+    with open_user(user, store, url, create=True, space=space) as memory, progress_bar("Importing") as progress:
         done = memory.import_from(file, extract=extract, progress=progress)
     added = f"{counted(done.facts, 'fact')} and {counted(done.messages, 'message')}"
     say(f"Added {added}; {done.already_there} already there.")
@@ -57,19 +59,21 @@ def import_(
 
 def erase(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    space: Space = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
 ) -> None:
-    """Remove all of a user for good: facts, history, messages and threads."""
+    """Remove all of a user for good: facts, history, messages and threads. Or all of a space."""
     if not yes and not sys.stdin.isatty():
         raise InvalidInputError("Erasing cannot be undone; pass --yes to go ahead.")
-    with open_user(user, store, url, with_checkpoints=True) as memory:
+    with open_user(user, store, url, with_checkpoints=space is None, space=space) as memory:
+        whom = memory.user_id if space is None else f"the space {space}"
         if not yes:
-            typer.confirm(safe(f"Erase everything held on {memory.user_id}? This cannot be undone."), abort=True)
+            typer.confirm(safe(f"Erase everything held on {whom}? This cannot be undone."), abort=True)
         if left := memory.erase():
             raise StoreError(f"The memory is erased, but {counted(len(left), 'thread')} could not be; run this again.")
-        say(f"Erased {memory.user_id}.")
+        say(f"Erased {whom}.")
 
 
 def audit(as_json: AsJson = False, user: User = None, store: Store = None, url: Url = None) -> None:

@@ -21,6 +21,9 @@ User = Annotated[
 ]
 Store = Annotated[str | None, typer.Option("--store", help="A folder or a Qdrant URL. Default: THREADKEEP_STORE.")]
 Url = Annotated[str | None, typer.Option("--url", help="Go through this server. Default: THREADKEEP_URL.")]
+Space = Annotated[str | None, typer.Option("--space", help="This space's memory instead of the user's.")]
+Spaces = Annotated[list[str] | None, typer.Option("--space", help="Also recall from this space. May be repeated.")]
+AgentName = Annotated[str | None, typer.Option("--agent", help="Only what this agent recalls, and store for it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 FactId = Annotated[str, typer.Argument(help="The fact's id, as `threadkeep facts` shows it.")]
 
@@ -44,15 +47,26 @@ def open_store(settings: "Settings", *, create: bool = False) -> "Memory":
 
 @contextmanager
 def open_user(
-    user: str | None, store: str | None, url: str | None = None, *, create: bool = False, with_checkpoints: bool = False
+    user: str | None,
+    store: str | None,
+    url: str | None = None,
+    *,
+    create: bool = False,
+    with_checkpoints: bool = False,
+    space: str | None = None,
+    agent: str | None = None,
+    as_author: bool = False,
 ) -> Iterator["AnyMemory"]:
-    """A user's memory, here or on a server. `with_checkpoints` lets deleting reach the CLI's own threads."""
+    """A user's memory or a space's, here or on a server.
+
+    `with_checkpoints` lets deleting reach the CLI's own threads. `as_author` stores in a space in the user's name.
+    """
     settings = read_settings(user=user, store=store, url=url)
     if settings.url:
         from threadkeep.cli.remote import open_remote
 
         with open_remote(settings) as remote:
-            yield remote
+            yield remote.narrowed(space=space, agent=agent)
         return
     with open_store(settings, create=create) as memory, ExitStack() as stack:
         if with_checkpoints:
@@ -60,4 +74,7 @@ def open_user(
             from threadkeep.graph.threads import clear_on_erase
 
             clear_on_erase(memory, stack.enter_context(open_threads(settings)))
-        yield memory.user(settings.local_user)
+        if space is None:
+            yield memory.user(settings.local_user, agent=agent)
+        else:
+            yield memory.space(space, author=settings.local_user if as_author else None, agent=agent)

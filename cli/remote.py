@@ -1,7 +1,10 @@
 """A user's memory on a Threadkeep server, with the methods of `LongTermMemory` that the commands use."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,11 +15,13 @@ import httpx
 from pydantic import TypeAdapter
 
 from threadkeep.graph.app.settings import Settings, without_password
-from threadkeep.memory_store.checks import checked_id, clean
+from threadkeep.memory_store.checks import checked_id, checked_metadata, clean
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
 from threadkeep.memory_store.qdrant.collection import Progress
 from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message, Thread
+from threadkeep.memory_store.search.where import Where
+from threadkeep.memory_store.spaces import Owner
 from threadkeep.memory_store.transfer.copying import Imported
 
 TIMEOUT = httpx.Timeout(600, connect=10)
@@ -34,6 +39,30 @@ class RemoteMemory:
     def user_id(self) -> str:
         return self._call("GET", "")["user_id"]
 
+    def narrowed(self, *, space: str | None = None, agent: str | None = None) -> "RemoteMemory":
+        """A space's memory instead, or only what an agent recalls."""
+        scope = {
+            name: checked_id(value, name) for name, value in (("space", space), ("agent", agent)) if value is not None
+        }
+        if not scope:
+            return self
+        self.require_spaces()
+        other = copy(self)
+        other._user_query = self._user_query | scope
+        return other
+
+    def require_spaces(self) -> None:
+        """An older server would ignore a space, an agent or a filter, and act on all of the user's memory."""
+        with plain_errors(self.http):
+            if self.http.get("/memory/spaces", params={"limit": 0}).status_code == 404:  # a current one refuses the 0
+                raise ThreadkeepError("This server's version of Threadkeep has no spaces, agents or filters.")
+
+    def list_users(self, *, after: str | None, limit: int) -> list[Owner]:
+        return self._page("/users", after, limit)
+
+    def list_spaces(self, *, after: str | None, limit: int) -> list[Owner]:
+        return self._page("/spaces", after, limit)
+
     def thread_uuid(self, name: str) -> str:
         """The server knows threads by UUID. Any other name is turned into one that no other user's name gives."""
         try:
@@ -41,17 +70,30 @@ class RemoteMemory:
         except ValueError:
             return derived_id(self.user_id, name)
 
-    def store(self, text: str, *, kind: Kind | None = None, pinned: bool = False) -> str:
-        return self._call("POST", "/facts", json={"text": clean(text), "kind": kind, "pinned": pinned})["id"]
+    def store(
+        self,
+        text: str,
+        metadata: Mapping[str, Any] | None = None,
+        *,
+        kind: Kind | None = None,
+        pinned: bool = False,
+        about: str | None = None,
+        expires_at: datetime | None = None,
+    ) -> str:
+        fact = {"text": clean(text), "kind": kind, "pinned": pinned, "metadata": checked_metadata(metadata)}
+        given = _given(about=about and clean(about), expires_at=expires_at and expires_at.isoformat())
+        return self._call("POST", "/facts", json=fact | given)["id"]
 
-    def query(self, text: str, top_k: int) -> list[Fact]:
-        return _FACTS.validate_python(self._search(text, top_k)["facts"])
+    def query(self, text: str, top_k: int, *, where: Where | None = None) -> list[Fact]:
+        return _FACTS.validate_python(self._search(text, top_k, where)["facts"])
 
-    def search_messages(self, text: str, top_k: int) -> list[Message]:
-        return _MESSAGES.validate_python(self._search(text, top_k)["messages"])
+    def search_messages(self, text: str, top_k: int, *, where: Where | None = None) -> list[Message]:
+        return _MESSAGES.validate_python(self._search(text, top_k, where)["messages"])
 
-    def facts(self) -> list[Fact]:
-        return _FACTS.validate_python(self._call("GET", "/facts"))
+    def facts(self, *, where: Where | None = None) -> list[Fact]:
+        if where:
+            self.require_spaces()
+        return _FACTS.validate_python(self._call("GET", "/facts", _given(where=where and json.dumps(where))))
 
     def history(self) -> list[Fact]:
         return _FACTS.validate_python(self._call("GET", "/history"))
@@ -117,8 +159,12 @@ class RemoteMemory:
             if self.http.get("/memory/threads", params=self._user_query).status_code == 404:
                 raise ThreadkeepError("This server's version of Threadkeep has no dry run; nothing was changed.")
 
-    def _search(self, text: str, top_k: int) -> Any:
-        return self._call("POST", "/search", json={"query": clean(text), "top_k": top_k})
+    def _search(self, text: str, top_k: int, where: Where | None) -> Any:
+        asked = {"query": clean(text), "top_k": top_k}
+        return self._call("POST", "/search", json=asked | _given(where=where and checked_metadata(where)))
+
+    def _page(self, path: str, after: str | None, limit: int) -> list[Owner]:
+        return [Owner(**row) for row in self._call("GET", path, _given(after=after, limit=limit))]
 
     def _call(self, method: str, path: str, query: dict[str, Any] | None = None, **body: Any) -> Any:
         with plain_errors(self.http):
@@ -163,6 +209,11 @@ def _refusal(server: str, response: httpx.Response) -> ThreadkeepError:
     if response.status_code == 404:
         return NotFoundError(str(reason))
     return ThreadkeepError(str(reason))
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    """Without those that are None, which an older server would refuse as unknown."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _is_json(response: httpx.Response) -> bool:

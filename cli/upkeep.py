@@ -1,14 +1,58 @@
 """Commands about the whole store."""
 
+import shlex
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threadkeep.cli.options import AsJson, Store, open_store, read_settings
+from threadkeep.cli.options import AsJson, Store, Url, open_store, read_settings
 from threadkeep.cli.output import aside, counted, print_json, print_table, progress_bar, say
 
+if TYPE_CHECKING:
+    from threadkeep.cli.remote import RemoteMemory
+    from threadkeep.memory_store.memory import Memory
+    from threadkeep.memory_store.spaces import Owner
+
 OneUser = Annotated[str | None, typer.Option("--user", "-u", help="Only this user. Default: everyone.")]
+DocumentsOf = Annotated[str | None, typer.Option("--space", help="Only for this space. Default: for everyone.")]
+After = Annotated[str | None, typer.Option("--after", help="Begin after this id: the last one of the page before.")]
+Limit = Annotated[int, typer.Option("--limit", help="How many to list, up to 1,000.")]
+
+
+def users(
+    after: After = None, limit: Limit = 100, as_json: AsJson = False, store: Store = None, url: Url = None
+) -> None:
+    """List users, with how many facts and messages each has."""
+    with _open_whole(store, url) as memory:
+        _print_page("User", memory.list_users(after=after, limit=limit), limit, as_json)
+
+
+def spaces(
+    after: After = None, limit: Limit = 100, as_json: AsJson = False, store: Store = None, url: Url = None
+) -> None:
+    """List spaces, with how many facts and messages each has."""
+    with _open_whole(store, url) as memory:
+        _print_page("Space", memory.list_spaces(after=after, limit=limit), limit, as_json)
+
+
+def _open_whole(store: str | None, url: str | None) -> "AbstractContextManager[Memory | RemoteMemory]":
+    settings = read_settings(store=store, url=url)
+    if not settings.url:
+        return open_store(settings)
+    from threadkeep.cli.remote import open_remote
+
+    return open_remote(settings)
+
+
+def _print_page(heading: str, page: "list[Owner]", limit: int, as_json: bool) -> None:
+    if as_json:
+        print_json(page)
+    else:
+        print_table([heading, "Facts", "Messages"], [[one.id, one.facts, one.messages] for one in page], "None.")
+    if len(page) == limit:
+        aside(f"There may be more: add --after {shlex.quote(page[-1].id)}")
 
 
 def status(
@@ -45,8 +89,8 @@ def stats(as_json: AsJson = False, user: OneUser = None, store: Store = None) ->
     from threadkeep.cli.turn_stats import summarize_turns
 
     with open_store(read_settings(store=store)) as memory:
-        users = memory.users() if user is None else [user]
-        summary = summarize_turns([m.stats for name in users for m in memory.user(name).messages() if m.stats])
+        user_ids = memory.users() if user is None else [user]
+        summary = summarize_turns([m.stats for name in user_ids for m in memory.user(name).messages() if m.stats])
     if as_json:
         return print_json(summary)
     if not summary["turns"]:
@@ -70,10 +114,13 @@ def stats(as_json: AsJson = False, user: OneUser = None, store: Store = None) ->
     return print_table(["Step", "Runs", "p50 ms", "p95 ms", "Errors"], rows, "")
 
 
-def index(path: Annotated[Path, typer.Argument(help="A file or a folder.")], store: Store = None) -> None:
+def index(
+    path: Annotated[Path, typer.Argument(help="A file or a folder.")], space: DocumentsOf = None, store: Store = None
+) -> None:
     """Index text, Markdown and code, for answers with citations."""
     with open_store(read_settings(store=store), create=True) as memory, progress_bar("Indexing") as progress:
-        done = memory.documents.index(path, progress=progress)
+        documents = memory.documents if space is None else memory.space(space).documents
+        done = documents.index(path, progress=progress)
     say(f"Embedded {counted(done.embedded, 'file')}; {done.unchanged} unchanged, {done.removed} removed.")
     if done.skipped:
         names = ", ".join(f"{name} ({done.causes[name]})" for name in done.skipped[:5])

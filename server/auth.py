@@ -15,13 +15,15 @@ auth = Auth()
 
 
 @auth.authenticate
-async def authenticate(headers: dict[Any, Any]) -> Auth.types.MinimalUserDict:
+async def authenticate(headers: dict[Any, Any]) -> dict[str, Any]:
     named = {_text(name): _text(value) for name, value in headers.items()}
     try:
-        user_id = await asyncio.to_thread(credentials().user_of, named)
+        signed_in = await asyncio.to_thread(credentials().sign_in, named)
     except HTTPException as refusal:
         raise Auth.exceptions.HTTPException(refusal.status_code, refusal.detail) from None
-    return {"identity": user_id or NOBODY}
+    if signed_in is None:
+        return {"identity": NOBODY}
+    return {"identity": signed_in.user_id, "spaces": list(signed_in.spaces)}
 
 
 @auth.on

@@ -1,13 +1,15 @@
-"""A user's memory over HTTP. Handlers that touch the store are plain functions, which FastAPI runs in threads."""
+"""Memory over HTTP. Handlers that touch the store are plain functions, which FastAPI runs in threads."""
 
 import asyncio
+import json
 from collections.abc import Callable, Coroutine
+from datetime import datetime
 from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
@@ -17,28 +19,13 @@ from threadkeep.graph.app.served import served
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.records import Fact, Forgotten, Kind, Message, Thread
+from threadkeep.memory_store.search.where import is_for_facts_only
+from threadkeep.memory_store.spaces import Owner
 from threadkeep.memory_store.transfer.copying import Imported
-from threadkeep.server.guards.gate import USER
+from threadkeep.server.access import Caller, UserMemory, require_operator
 from threadkeep.server.guards.path_ids import PathId
 from threadkeep.server.messages import delete_server_message
 from threadkeep.server.threads import delete_server_thread, drop_reports, erase_threads
-
-
-def _callers_memory(
-    request: Request,
-    response: Response,
-    user_id: Annotated[str | None, Query(description="Whose memory, on a server without auth.")] = None,
-) -> LongTermMemory:
-    response.headers["Cache-Control"] = "no-store"
-    signed_in, server = request.scope[USER], served()
-    if signed_in and user_id not in (None, signed_in):
-        raise HTTPException(403, f"These credentials are those of {signed_in!r}, not of {user_id!r}.")
-    if (named := signed_in or (server.default_user if user_id is None else user_id)) is None:
-        raise InvalidInputError("A user id is needed: add ?user_id=alice.")
-    return server.memory.user(named)
-
-
-UserMemory = Annotated[LongTermMemory, Depends(_callers_memory)]
 
 
 class _StrictRoute(APIRoute):
@@ -78,6 +65,8 @@ class NewFact(_Body):
     kind: Kind | None = None
     pinned: bool = False
     metadata: dict[str, Any] | None = None
+    about: str | None = None
+    expires_at: datetime | None = None
 
 
 class FactChange(_Body):
@@ -88,10 +77,15 @@ class FactChange(_Body):
 class MemoryQuery(_Body):
     query: str
     top_k: int = 5
+    where: dict[str, Any] | None = None
 
 
 class MemoryOwner(BaseModel):
     user_id: str
+
+
+class Identity(MemoryOwner):
+    spaces: list[str] | None = None
 
 
 class FactId(BaseModel):
@@ -107,27 +101,46 @@ class Erased(MemoryOwner):
     threads: int
 
 
-@router.get("")
-def who_am_i(memory: UserMemory) -> MemoryOwner:
-    """The user whose memory these routes reach."""
-    return MemoryOwner(user_id=memory.user_id)
+@router.get("", response_model_exclude_none=True)
+def who_am_i(caller: Caller) -> Identity:
+    """The user whose memory these routes reach, and the spaces that their credentials give, if any."""
+    return Identity(user_id=caller.memory.user_id or caller.user_id or "", spaces=list(caller.member_of) or None)
+
+
+@router.get("/users", dependencies=[Depends(require_operator)])
+def list_users(after: str | None = None, limit: int = 100) -> list[Owner]:
+    """For operators: a page of users with their counts. For the next page, pass the last id as `after`."""
+    return served().memory.list_users(after=after, limit=limit)
+
+
+@router.get("/spaces", dependencies=[Depends(require_operator)])
+def list_spaces(after: str | None = None, limit: int = 100) -> list[Owner]:
+    """For operators: the same for spaces."""
+    return served().memory.list_spaces(after=after, limit=limit)
 
 
 @router.get("/facts")
-def list_facts(memory: UserMemory) -> list[Fact]:
+def list_facts(
+    caller: Caller, where: Annotated[str | None, Query(description='A filter as JSON: {"team": "billing"}.')] = None
+) -> list[Fact]:
     """All current facts, oldest first."""
-    return memory.facts()
+    try:
+        wanted = None if where is None else json.loads(where)
+    except (ValueError, RecursionError):
+        raise InvalidInputError('where must be JSON, such as {"team": "billing"}.') from None
+    return caller.memory.facts(where=wanted)
 
 
 @router.post("/facts", status_code=201)
-def add_fact(memory: UserMemory, fact: NewFact) -> FactId:
+def add_fact(caller: Caller, fact: NewFact) -> FactId:
     """Keep a fact as it is worded, with no model call. The same words again only raise `mentions`."""
-    return FactId(id=memory.store(fact.text, fact.metadata, kind=fact.kind, pinned=fact.pinned))
+    return FactId(id=caller.memory.store(**dict(fact)))
 
 
 @router.patch("/facts/{fact_id}")
-def change_fact(memory: UserMemory, fact_id: PathId, change: FactChange) -> Fact:
+def change_fact(caller: Caller, fact_id: PathId, change: FactChange) -> Fact:
     """Reword a fact, which puts the old wording in the history, or pin it, which puts it in every prompt."""
+    memory = caller.to_change(fact_id)
     edited = None if change.text is None else memory.edit(fact_id, change.text)
     if changed := edited if change.pinned is None else memory.pin(fact_id, change.pinned):
         return changed
@@ -135,27 +148,27 @@ def change_fact(memory: UserMemory, fact_id: PathId, change: FactChange) -> Fact
 
 
 @router.post("/facts/{fact_id}/restore")
-def restore_fact(memory: UserMemory, fact_id: PathId, keep_both: bool = False) -> Fact:
+def restore_fact(caller: Caller, fact_id: PathId, keep_both: bool = False) -> Fact:
     """Make a replaced fact current again. The one that took its place joins the history, unless `keep_both`."""
-    return memory.restore(fact_id, keep_both=keep_both)
+    return caller.to_manage().restore(fact_id, keep_both=keep_both)
 
 
 @router.delete("/facts/{fact_id}")
-def forget_fact(memory: UserMemory, fact_id: PathId, dry_run: bool = False) -> Forgotten:
+def forget_fact(caller: Caller, fact_id: PathId, dry_run: bool = False) -> Forgotten:
     """Remove a fact and its history, and blank it in stored messages. With `dry_run`, only say what would go."""
-    return memory.forget(fact_id, dry_run=dry_run)
+    return caller.to_change(fact_id).forget(fact_id, dry_run=dry_run)
 
 
 @router.get("/history")
-def list_replaced_facts(memory: UserMemory) -> list[Fact]:
-    """All replaced facts, oldest first, each with `replaced_at` and `replaced_by`."""
-    return memory.history()
+def list_replaced_facts(caller: Caller) -> list[Fact]:
+    """All facts that were replaced, have ended or have expired, oldest first. An expired one has no `replaced_at`."""
+    return caller.memory.history()
 
 
 @router.get("/messages")
-def list_messages(memory: UserMemory, thread_id: str | None = None) -> list[Message]:
+def list_messages(caller: Caller, thread_id: str | None = None) -> list[Message]:
     """All stored messages, or one thread's, oldest first."""
-    return memory.messages(thread_id)
+    return caller.memory.messages(thread_id)
 
 
 @router.get("/threads")
@@ -179,11 +192,12 @@ async def delete_message(memory: UserMemory, request: Request, thread_id: PathId
 
 
 @router.post("/search")
-def search_memory(memory: UserMemory, asked: MemoryQuery) -> Matches:
+def search_memory(caller: Caller, asked: MemoryQuery) -> Matches:
     """The best `top_k` facts and the best `top_k` messages. It is a POST so that access logs never hold the words."""
-    return Matches(
-        facts=memory.query(asked.query, asked.top_k), messages=memory.search_messages(asked.query, asked.top_k)
-    )
+    memory, where = caller.memory, asked.where
+    facts = memory.query(asked.query, asked.top_k, where=where)
+    messages = [] if is_for_facts_only(where) else memory.search_messages(asked.query, asked.top_k, where=where)
+    return Matches(facts=facts, messages=messages)
 
 
 @router.get("/audit")
@@ -193,9 +207,9 @@ def list_tool_decisions(memory: UserMemory) -> list[dict[str, Any]]:
 
 
 @router.get("/export")
-def export_memory(memory: UserMemory) -> dict[str, Any]:
-    """Everything in the user's memory."""
-    return memory.export()
+def export_memory(caller: Caller) -> dict[str, Any]:
+    """Everything in the user's memory, or in the space's."""
+    return caller.to_manage().export()
 
 
 _FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
@@ -203,18 +217,24 @@ _FILE = {"requestBody": {"required": True, "content": {"application/octet-stream
 
 @router.post("/import", openapi_extra=_FILE)
 async def import_file(
-    memory: UserMemory,
+    caller: Caller,
     request: Request,
     suffix: Annotated[str, Query(pattern=r"^(\.\w{1,16})?$", description="The file's, such as .csv.")] = ".json",
     extract: Annotated[bool, Query(description="Also queue the messages for extraction.")] = False,
 ) -> Imported:
     """Add an export, or a file of facts or chats, sent as the body. A second time adds nothing."""
-    return await asyncio.to_thread(_import, memory, await request.body(), suffix, extract)
+    return await asyncio.to_thread(_import, caller.to_manage(), await request.body(), suffix, extract)
 
 
 @router.delete("")
-async def erase_user(memory: UserMemory, request: Request) -> Erased:
-    """Remove all of the user for good: facts, history, messages, threads and runs."""
+async def erase_user(caller: Caller, request: Request) -> Erased:
+    """Remove all of the user for good: facts, history, messages, threads and runs. Or all of a space."""
+    memory = caller.to_manage()
+    if caller.agent is not None:
+        raise InvalidInputError("Erasing is not for one agent; nothing was changed.")
+    if caller.space is not None:
+        await asyncio.to_thread(memory.erase)
+        return Erased(user_id="", threads=0)
     try:
         threads = await erase_threads(request.scope, memory.user_id)  # first, so that no run writes afterwards
     finally:

@@ -35,6 +35,11 @@ def read_where(where: Where | None, record: type[Fact | Message]) -> list[models
     return [_condition(key, wanted, record) for key, wanted in as_stored.items()]
 
 
+def is_for_facts_only(where: Where | None) -> bool:
+    """Whether it names a field that messages lack. A search of both then leaves the messages out."""
+    return any(key in _OF_FACTS_ONLY for key in where or ())
+
+
 def _condition(key: str, wanted: Any, record: type[Fact | Message]) -> models.Condition:
     if key.startswith("$") or (key in _OF_FACTS_ONLY and record is Message):
         raise InvalidInputError(f"where cannot filter {record.__name__.lower()}s by {shown(key)}. {_own_key(key)}")

@@ -1,7 +1,8 @@
-"""From a request's API key or JWT to a user id."""
+"""From a request's API key or JWT to a user id and that user's spaces."""
 
 import logging
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from typing import Any
@@ -19,6 +20,12 @@ MIN_KEY_CHARS = 16
 CLOCK_SKEW_SECONDS = 30
 _SHARED_SECRET = ["HS256"]
 _PUBLIC_KEY = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+
+
+@dataclass(frozen=True)
+class SignedIn:
+    user_id: str
+    spaces: tuple[str, ...]
 
 
 class _SigningKeys(jwt.PyJWKClient):
@@ -48,6 +55,10 @@ class Credentials:
         self._jwks = _SigningKeys(settings.jwks_url) if settings.jwks_url else None
 
     def user_of(self, headers: Mapping[str, str]) -> str | None:
+        signed_in = self.sign_in(headers)
+        return signed_in.user_id if signed_in else None
+
+    def sign_in(self, headers: Mapping[str, str]) -> SignedIn | None:
         """None if the server has no auth. It may fetch signing keys, so call it from a thread."""
         if not self._settings.has_auth:
             return None
@@ -56,13 +67,13 @@ class Credentials:
         if not token:
             raise _refused("Send an API key or a JWT, as `Authorization: Bearer ...`.")
         if user_id := self._users.get(_digest(token)):
-            return user_id
+            return SignedIn(user_id, tuple(self._settings.key_spaces.get(user_id, ())))
         try:
             return self._subject(token)
         except (jwt.PyJWTError, InvalidInputError) as error:
             raise _refused(f"The JWT was refused: {str(error).rstrip('.')}.") from None
 
-    def _subject(self, token: str) -> str:
+    def _subject(self, token: str) -> SignedIn:
         secret = self._settings.jwt_secret
         if token.count(".") == 2 and self._jwks:
             return self._verified(token, self._jwks.get_signing_key_from_jwt(token), _PUBLIC_KEY)
@@ -70,7 +81,7 @@ class Credentials:
             return self._verified(token, secret.get_secret_value(), _SHARED_SECRET)
         raise _refused("This API key is not known.")
 
-    def _verified(self, token: str, key: jwt.PyJWK | str, algorithms: list[str]) -> str:
+    def _verified(self, token: str, key: jwt.PyJWK | str, algorithms: list[str]) -> SignedIn:
         audience = self._settings.jwt_audience
         # The token's signature is checked below, and with it what is read here.
         is_for_our_client = _is_access_token_of(audience, jwt.decode(token, options={"verify_signature": False}))
@@ -83,7 +94,7 @@ class Credentials:
             issuer=self._settings.jwt_issuer,
             leeway=CLOCK_SKEW_SECONDS,
         )
-        return checked_id(claims["sub"], "subject")
+        return SignedIn(checked_id(claims["sub"], "subject"), _names_in(claims.get(self._settings.jwt_spaces_claim)))
 
 
 @cache
@@ -94,6 +105,12 @@ def credentials() -> Credentials:
 def _is_access_token_of(client_id: str | None, claims: Mapping[str, Any]) -> bool:
     """Amazon Cognito's access tokens have no `aud`: they name their app in `client_id`."""
     return "aud" not in claims and claims.get("token_use") == "access" and claims.get("client_id") == client_id
+
+
+def _names_in(claim: object) -> tuple[str, ...]:
+    """A claim holds one name or a list of names. Anything else gives no membership."""
+    names = claim if isinstance(claim, list) else [claim]
+    return tuple(name for name in names if isinstance(name, str) and name.strip())
 
 
 def _read_keys(text: str) -> dict[bytes, str]:

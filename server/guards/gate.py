@@ -22,6 +22,8 @@ from threadkeep.server.guards.rate_limit import rate_limit
 
 USER = "threadkeep.user"
 """In the scope of an admitted request: the authenticated user's id, or None on a server without auth."""
+SPACES = "threadkeep.spaces"
+"""Beside it: the spaces that the credentials make them a member of."""
 OWN_CALL = "threadkeep.own_call"
 """In the scope of a request that this process makes to itself, on behalf of one already admitted."""
 
@@ -69,7 +71,7 @@ class Gate:
         if request.method == "OPTIONS":
             return request.receive
         if not is_relayed:
-            request.scope[USER] = await asyncio.to_thread(_identify_and_count, request.headers)
+            request.scope[USER], request.scope[SPACES] = await asyncio.to_thread(_identify_and_count, request.headers)
         if settings.has_auth and parts[0] in backends.DEBUG_ROUTES:
             raise HTTPException(404)
         body = await read_body(request, settings.max_body_bytes)
@@ -93,10 +95,11 @@ def thread_in(parts: list[str]) -> str | None:
     return parts[1] if parts[0] == "threads" and len(parts) > 1 else None
 
 
-def _identify_and_count(headers: Headers) -> str | None:
-    user_id = credentials().user_of(headers)
+def _identify_and_count(headers: Headers) -> tuple[str | None, tuple[str, ...]]:
+    signed_in = credentials().sign_in(headers)
+    user_id, spaces = (signed_in.user_id, signed_in.spaces) if signed_in else (None, ())
     rate_limit().count(user_id)
-    return user_id
+    return user_id, spaces
 
 
 def _refuse_foreign_pages(headers: Headers, settings: Settings, *, allow_studio: bool) -> None:

@@ -16,13 +16,14 @@ from threadkeep.graph.app.settings import Settings
 from threadkeep.graph.options import MemoryOptions
 from threadkeep.memory_store.documents.library import Documents, Indexed
 from threadkeep.memory_store.records import Forgotten
+from threadkeep.memory_store.spaces import Owner
 from threadkeep.memory_store.transfer.copying import Imported
 from threadkeep.nodes.report import Report
 from threadkeep.server.app import app as http_app
 
 RECORD = Path(__file__).parents[1] / "public_api.txt"
 MemoryNodes = get_type_hints(threadkeep.memory_nodes)["return"]
-RETURNED = [Documents, Forgotten, Imported, Indexed, MemoryNodes, MemoryOptions, Report]
+RETURNED = [Documents, Forgotten, Imported, Indexed, MemoryNodes, MemoryOptions, Owner, Report]
 MADE_BY_CALLERS = ("ShortTermMemory", "MemoryMiddleware")
 
 
