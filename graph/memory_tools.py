@@ -102,6 +102,12 @@ def _preview_sharing(args: dict[str, Any]) -> str:
     return f"Share with everyone in the space {quoted(args['space'])}: {args['fact']}"
 
 
+def _run_in(state: Mapping[str, Any]) -> Run | None:
+    held = state.get("memory_run")
+    run = getattr(held, "run", held)  # the middleware keeps it in a holder
+    return run if isinstance(run, Run) else None
+
+
 class _Caller:
     """The user and the agent that a tool is called for.
 
@@ -110,7 +116,7 @@ class _Caller:
     """
 
     def __init__(self, memory: Memory, state: Mapping[str, Any]) -> None:
-        self._run: Run | None = RUN.get(None) or state.get("memory_run")
+        self._run = RUN.get(None) or _run_in(state)
         self._messages = state.get("messages", [])
         self._mark = next((mark_of(message) for message in reversed(self._messages) if message.type == "ai"), {})
         self.request = self._run.request if self._run else read_request(get_runtime().context, get_config())
