@@ -7,14 +7,16 @@ from typing import Annotated
 import typer
 from dotenv import load_dotenv
 
-from threadkeep.cli import conversation, data, demo, doctor, eval_recall, eval_replay, facts, mcp, threads, upkeep
+from threadkeep.cli import conversation, data, demo, doctor, eval_recall, eval_replay, facts, mcp, task, threads, upkeep
 from threadkeep.cli.failures import PlainErrors
 
 app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 evals = typer.Typer(no_args_is_help=True)
 
 _PANELS = {
-    "Talk": [conversation.chat, conversation.ask, conversation.approve, conversation.reject, mcp.mcp, demo.demo],
+    "Talk": [
+        conversation.chat, conversation.ask, conversation.approve, conversation.reject, task.task, mcp.mcp, demo.demo,
+    ],
     "Facts": [
         facts.facts, facts.search, facts.history, facts.remember, facts.edit, facts.pin, facts.restore, facts.forget,
     ],

@@ -1,7 +1,8 @@
 """The interactive chat."""
 
+import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import typer
@@ -24,8 +25,9 @@ _MESSAGES_SHOWN_ON_RESUME = 4
 
 
 class ChatLoop:
-    def __init__(self, agent: Agent, thread_id: str, context: Mapping[str, Any]) -> None:
-        self._agent, self._thread_id, self._context = agent, thread_id, context
+    def __init__(self, agent: Agent, thread_id: str, context: Mapping[str, Any], flags: Sequence[str] = ()) -> None:
+        """`flags` are the options that a later command needs to reach the same agent."""
+        self._agent, self._thread_id, self._context, self._flags = agent, thread_id, context, flags
         # Its history stays in memory: a history file would be a copy that erasure misses.
         completer = WordCompleter(list(COMMANDS), sentence=True)
         self._editor = (
@@ -45,7 +47,7 @@ class ChatLoop:
             except KeyboardInterrupt:
                 approval = None
             except EOFError:
-                return aside(f"To go on later: threadkeep chat --thread {self._thread_id}")
+                return aside(f"To go on later: threadkeep chat --thread {shlex.join([self._thread_id, *self._flags])}")
 
     def _next_message(self) -> dict[str, str] | None:
         match text := self._read("> "):

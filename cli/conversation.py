@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from threadkeep.cli.options import AsJson, Spaces, Store, Url, User, read_settings
+from threadkeep.cli.options import AsJson, Spaces, Store, Url, User, WorkspaceOption, read_settings
 from threadkeep.cli.output import aside, print_json
 from threadkeep.memory_store.errors import InvalidInputError
 
@@ -32,6 +32,7 @@ def chat(
     memory: Mode = "full",
     spaces: Spaces = None,
     agent_name: TalkTo = None,
+    workspace: WorkspaceOption = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
@@ -40,10 +41,12 @@ def chat(
     from threadkeep.cli.agent import new_thread_id, open_agent
     from threadkeep.cli.chat_loop import ChatLoop
 
-    with open_agent(_settings(agent_name, user, store, url)) as agent:
-        if resume and not thread and (said := agent.user.messages()):
-            thread = said[-1].thread_id
-        ChatLoop(agent, thread or new_thread_id(), _context(incognito, memory, spaces)).run()
+    settings = _settings(agent_name, workspace, user, store, url)
+    with open_agent(settings) as agent:
+        if resume and not thread:
+            said = [message for message in agent.user.messages() if settings.url or message.agent == settings.agent]
+            thread = said[-1].thread_id if said else None
+        ChatLoop(agent, thread or new_thread_id(), _context(incognito, memory, spaces), _flags(settings)).run()
 
 
 def ask(
@@ -55,6 +58,7 @@ def ask(
     spaces: Spaces = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="The longest reply to allow.")] = None,
     agent_name: TalkTo = None,
+    workspace: WorkspaceOption = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
@@ -66,8 +70,9 @@ def ask(
         raise InvalidInputError('Give a message, as in: threadkeep ask "What do I like to read?"')
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace").strip() if message in (None, "-") else message
     context = _context(incognito, memory, spaces) | {"max_tokens": max_tokens}
-    with open_agent(_settings(agent_name, user, store, url)) as agent:
-        _one_turn(agent, {"messages": text}, thread or new_thread_id(), context, as_json, agent_name)
+    settings = _settings(agent_name, workspace, user, store, url)
+    with open_agent(settings) as agent:
+        _one_turn(agent, {"messages": text}, thread or new_thread_id(), context, as_json, _flags(settings))
 
 
 def approve(
@@ -75,12 +80,13 @@ def approve(
     pause_id: PauseId = None,
     as_json: AsJson = False,
     agent_name: TalkTo = None,
+    workspace: WorkspaceOption = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
 ) -> None:
     """Let a paused tool call run."""
-    _decide(thread, pause_id, {"type": "approve"}, as_json, _settings(agent_name, user, store, url))
+    _decide(thread, pause_id, {"type": "approve"}, as_json, _settings(agent_name, workspace, user, store, url))
 
 
 def reject(
@@ -89,20 +95,31 @@ def reject(
     reason: Annotated[str, typer.Option(help="Passed on to the model.")] = "",
     as_json: AsJson = False,
     agent_name: TalkTo = None,
+    workspace: WorkspaceOption = None,
     user: User = None,
     store: Store = None,
     url: Url = None,
 ) -> None:
     """Refuse a paused tool call."""
-    settings = _settings(agent_name, user, store, url)
+    settings = _settings(agent_name, workspace, user, store, url)
     _decide(thread, pause_id, {"type": "reject", "message": reason}, as_json, settings)
 
 
-def _settings(agent_name: str | None, user: str | None, store: str | None, url: str | None) -> "Settings":
-    settings = read_settings(agent=agent_name, user=user, store=store, url=url)
+def _settings(
+    agent_name: str | None, workspace: str | None, user: str | None, store: str | None, url: str | None
+) -> "Settings":
+    settings = read_settings(agent=agent_name, workspace=workspace, user=user, store=store, url=url)
     if agent_name is not None and settings.url:
         raise InvalidInputError("A server's agent is set where it runs, by THREADKEEP_AGENT; leave out --agent.")
+    if workspace is not None and settings.url:
+        raise InvalidInputError("A workspace is a folder on this machine; leave out --url.")
     return settings
+
+
+def _flags(settings: "Settings") -> list[str]:
+    """The options that a later command needs to reach the same agent."""
+    given = {} if settings.url else {"--agent": settings.agent, "--workspace": settings.workspace}
+    return [part for flag, value in given.items() if value for part in (flag, value)]
 
 
 def _context(incognito: bool, mode: str, spaces: list[str] | None) -> dict[str, Any]:
@@ -118,13 +135,13 @@ def _decide(thread: str, pause_id: str | None, decision: dict[str, str], as_json
         if pause_id not in (None, waiting.get("id")):
             raise InvalidInputError(
                 f"Thread {thread!r} is waiting for another approval than {pause_id!r}; "
-                f"`threadkeep chat --thread {shlex.quote(thread)}` shows it."
+                f"`threadkeep chat --thread {shlex.join([thread, *_flags(settings)])}` shows it."
             )
-        _one_turn(agent, answer_to(waiting, decision), thread, {}, as_json, None if settings.url else settings.agent)
+        _one_turn(agent, answer_to(waiting, decision), thread, {}, as_json, _flags(settings))
 
 
 def _one_turn(
-    agent: "Agent", given: Any, thread: str, context: dict[str, Any], as_json: bool, agent_name: str | None
+    agent: "Agent", given: Any, thread: str, context: dict[str, Any], as_json: bool, flags: list[str]
 ) -> None:
     from threadkeep.cli.agent import show_approval, show_report
 
@@ -133,8 +150,8 @@ def _one_turn(
         print_json(answer)
     elif answer.approval:
         show_approval(answer.approval)
-        which = shlex.join([thread, "--id", answer.approval["id"]] if "id" in answer.approval else [thread])
-        which += f" --agent {shlex.quote(agent_name)}" if agent_name else ""
+        pause = ["--id", answer.approval["id"]] if "id" in answer.approval else []
+        which = shlex.join([thread, *pause, *flags])
         aside(f"Answer with `threadkeep approve {which}` or `threadkeep reject {which}`.")
     elif answer.memory_report:
         show_report(answer.memory_report)

@@ -12,7 +12,7 @@ from threadkeep.memory_store.errors import InvalidInputError
 
 WhereOption = Annotated[
     list[str] | None,
-    typer.Option("--where", "-w", help="Such as team=billing, kind!=event or 'at>=2025-03-01'. May be repeated."),
+    typer.Option("--where", help="Such as team=billing, kind!=event or 'at>=2025-03-01'. May be repeated."),
 ]
 MetaOption = Annotated[list[str] | None, typer.Option("--meta", help="Metadata, as KEY=VALUE. May be repeated.")]
 

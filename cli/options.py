@@ -24,6 +24,9 @@ Url = Annotated[str | None, typer.Option("--url", help="Go through this server. 
 Space = Annotated[str | None, typer.Option("--space", help="This space's memory instead of the user's.")]
 Spaces = Annotated[list[str] | None, typer.Option("--space", help="Also recall from this space. May be repeated.")]
 AgentName = Annotated[str | None, typer.Option("--agent", help="Only what this agent recalls, and store for it.")]
+WorkspaceOption = Annotated[
+    str | None, typer.Option("--workspace", "-w", help="Work in this folder. Default: THREADKEEP_WORKSPACE.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 FactId = Annotated[str, typer.Argument(help="The fact's id, as `threadkeep facts` shows it.")]
 

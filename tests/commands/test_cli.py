@@ -192,7 +192,7 @@ def test_trouble_is_one_plain_sentence_and_doctor_finds_it(cli, settings, senten
 
 def test_doctor_shows_settings_but_no_secrets(cli, endpoint):
     out = cli("doctor", QDRANT_API_KEY="hunter2", OPENAI_BASE_URL=endpoint.url, QDRANT_URL="http://a:hunter2@b").stdout
-    assert (out.count("\nok "), "THREADKEEP_MODEL=scripted" in out, "hunter2" in out) == (4, True, False)
+    assert (out.count("\nok "), "THREADKEEP_MODEL=scripted" in out, "hunter2" in out) == (5, True, False)
 
 
 def test_a_locked_folder_is_one_plain_sentence(env, memory):

@@ -102,7 +102,9 @@ def test_the_commands_take_spaces_agents_and_filters(cli, ana, acme):
     assert "leave" not in cli("history", "--agent", "it")
     for condition in ("team=billing", "floor=3", "kind!=event"):
         for listing in (["facts"], ["search", "lunch"]):
-            [line] = cli(*listing, "--space", acme.space, "-w", condition, "-w", "at>=2020-01-01").splitlines()
+            [line] = cli(
+                *listing, "--space", acme.space, "--where", condition, "--where", "at>=2020-01-01"
+            ).splitlines()
             assert f"{INVOICES} (added by {ana.user_id})" in line
     assert "KEY=VALUE" in cli("facts", "--where", "team", status=1)
     assert f"{acme.space}\t2\t0" in cli("spaces")
