@@ -1,37 +1,58 @@
 """The messages in a thread's earlier checkpoints: which are on a branch that it has left, and taking one out of all."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.messages import AnyMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Overwrite
 
 from threadkeep.graph.internals import checkpointer_in, is_in_subgraph
 from threadkeep.graph.savers import Saver, checkpoints_of
-from threadkeep.nodes.edits import OnOtherBranches
+from threadkeep.nodes.edits import Branches
 
 
-def branch_finder(config: RunnableConfig, messages: Sequence[AnyMessage], seen: str | None) -> OnOtherBranches | None:
+def branches_of(config: RunnableConfig, messages: Sequence[AnyMessage], seen: str | None) -> Branches | None:
     """For the recall step. `seen` is the id of the message that began this branch's last turn, if known."""
     saver = checkpointer_in(config)
     if not saver or (seen and all(message.id != seen for message in messages)):
         return None  # with its last turn missing, the thread was cut down, and not taken back to an earlier point
-    may_be_back_at_its_start = not seen and not is_in_subgraph(config)
+    thread = RunnableConfig(configurable={"thread_id": config["configurable"].get("thread_id"), "checkpoint_ns": ""})
+    return _SavedBranches(saver, thread, may_be_back_at_its_start=not seen and not is_in_subgraph(config))
 
-    def on_other_branches(message_ids: Collection[str], shares_a_message: bool) -> set[str]:
-        if not shares_a_message and not may_be_back_at_its_start:
+
+@dataclass
+class _SavedBranches:
+    saver: Saver
+    thread: RunnableConfig
+    may_be_back_at_its_start: bool
+
+    def left_behind(self, message_ids: Collection[str], *, shares_a_message: bool) -> set[str]:
+        if not shares_a_message and not self.may_be_back_at_its_start:
             return set()
-        thread = RunnableConfig(configurable={"thread_id": config["configurable"]["thread_id"], "checkpoint_ns": ""})
-        history = checkpoints_of(saver, thread)
-        parents = {_id_of(saved.parent_config) for saved in history if saved.parent_config}
-        tips = [saved for saved in history if _id_of(saved.config) not in parents]
+        parents = {_id_of(saved.parent_config) for saved in self._history if saved.parent_config}
+        tips = [saved for saved in self._history if _id_of(saved.config) not in parents]
         # What a host has trimmed is in earlier checkpoints too, but only another branch still ends with it.
-        return _ids_in(history) & set(message_ids) if _ids_in(tips) & set(message_ids) else set()
+        return _ids_in(self._history) & set(message_ids) if _ids_in(tips) & set(message_ids) else set()
 
-    return on_other_branches
+    def leading_to(self, message_id: str) -> list[AnyMessage]:
+        by_id = {_id_of(saved.config): saved for saved in self._history}
+        saved = next((saved for saved in reversed(self._history) if message_id in _ids_in([saved])), None)
+        states: list[Any] = []
+        while saved:
+            states.append(saved.checkpoint["channel_values"].get("messages"))
+            saved = by_id.get(_id_of(saved.parent_config)) if saved.parent_config else None
+        latest_versions = {message.id: message for message in _messages_in(states[::-1])}
+        return cast(list[AnyMessage], list(latest_versions.values()))
+
+    @cached_property
+    def _history(self) -> list[CheckpointTuple]:
+        return checkpoints_of(self.saver, self.thread)
 
 
 def remove_messages(saver: Saver, thread_id: str, message_ids: Collection[str]) -> bool:
@@ -73,6 +94,10 @@ def _rewritten(saved: CheckpointTuple, ids: Collection[str], texts: Collection[s
             return value if value.id else value.model_copy(update={"content": without(value.content)})
         if isinstance(value, dict):
             return {key: without(part) if key != "memory_thread" else part for key, part in value.items()}
+        if isinstance(value, Overwrite):
+            return Overwrite(without(value.value))
+        if isinstance(value, tuple) and hasattr(value, "_make"):  # a named tuple, such as a delta channel's snapshot
+            return value._make(map(without, value))
         if type(value) in (list, tuple):
             return type(value)(without(part) for part in value if not is_unwanted(part))
         return "" if isinstance(value, str) and value in texts else value
@@ -100,6 +125,8 @@ def _values_of(saved: CheckpointTuple) -> list[Any]:
 def _messages_in(value: Any) -> Iterator[BaseMessage]:
     if isinstance(value, BaseMessage):
         yield value
+    elif isinstance(value, Overwrite):
+        yield from _messages_in(value.value)
     elif isinstance(value, dict | list | tuple):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _messages_in(part)

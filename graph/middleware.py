@@ -15,7 +15,7 @@ from langgraph.config import get_config
 from langgraph.runtime import Runtime
 from langgraph.types import Command, Overwrite
 
-from threadkeep.graph.history import branch_finder
+from threadkeep.graph.history import branches_of
 from threadkeep.graph.identity import check_owner, read_request, thread_id_of
 from threadkeep.graph.internals import checkpointer_in
 from threadkeep.graph.options import MemoryOptions, check_options, set_up
@@ -150,8 +150,8 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
             asked = replace(asked, incognito=True, delegated=True)
         run = Run(self._set_up(request.model), asked, thread_id_of(config, state["messages"]), request.model)
         new = [message for message in unanswered(request.messages) if message.id in thread.get("new", [])]
-        finder = branch_finder(config, request.messages, thread.get("seen_before"))
-        recall.step(run, request.messages, new, on_other_branches=finder)
+        branches = branches_of(config, request.messages, thread.get("seen_before"))
+        recall.step(run, request.messages, new, branches=branches)
         return run
 
     def _prepare(self, request: ModelRequest[Any]) -> tuple[Run, ModelRequest[Any]]:

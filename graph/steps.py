@@ -12,7 +12,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 
-from threadkeep.graph.history import branch_finder
+from threadkeep.graph.history import branches_of
 from threadkeep.graph.identity import check_owner, read_request, thread_id_of
 from threadkeep.graph.internals import checkpointer_in
 from threadkeep.graph.state import MemoryState, ThreadState, thread_state, unseen
@@ -100,8 +100,8 @@ class Steps:
 
     def _recall(self, run: Run, state: MemoryState, new: Sequence[AnyMessage]) -> None:
         messages, thread = state["messages"], state.get("memory_thread") or ThreadState()
-        finder = branch_finder(get_config(), messages, thread.get("seen"))
-        recall.step(run, messages, new, was_trimmed=thread.get("trimmed", False), on_other_branches=finder)
+        branches = branches_of(get_config(), messages, thread.get("seen"))
+        recall.step(run, messages, new, was_trimmed=thread.get("trimmed", False), branches=branches)
 
 
 class Node(Runnable[Any, Update]):

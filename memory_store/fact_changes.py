@@ -18,7 +18,7 @@ def new_id() -> str:
 def learn(said: Fact, decision: Decision, known: Mapping[str, Fact]) -> Learned:
     """The facts that change when `said` is heard. `known` has those that the decision names, and any in its words."""
     known = {id: fact for id, fact in known.items() if may_change(said.speaker, fact)}
-    same_words = [fact for fact in known.values() if wording(fact.text) == wording(said.text)]
+    same_words = [fact for fact in known.values() if _is_the_same(fact, said)]
     if any(_has_heard(fact, said) for fact in same_words):
         return Learned()
     named = [known[decision.repeats]] if decision.repeats and decision.repeats in known else []
@@ -153,6 +153,12 @@ def _giving_way(rival: Fact, fact: Fact, at: datetime) -> Fact:
 
 def _outdated(shared: Fact, agent: str, cause: str) -> Fact:
     return replace(shared, outdated_for={**shared.outdated_for, agent: cause})
+
+
+def _is_the_same(fact: Fact, said: Fact) -> bool:
+    """The same words may be about two people of one name."""
+    are_namesakes = fact.about and said.about and fact.about != said.about
+    return wording(fact.text) == wording(said.text) and not are_namesakes
 
 
 def _has_heard(fact: Fact, said: Fact) -> bool:

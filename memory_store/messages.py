@@ -16,6 +16,7 @@ from threadkeep.memory_store.facts import withdraw
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import BLANK, Message, Thread
 from threadkeep.memory_store.summaries import drop_summary
+from threadkeep.memory_store.text.languages import words
 from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
@@ -98,16 +99,14 @@ def append(records: UserRecords, messages: Sequence[Message], *, even_unindexed:
 
 
 def is_edit(stored: Message, text: str) -> bool:
-    """Whether this (masked) text changes the message. Its words from before something was forgotten do not."""
+    """Whether this (masked) text changes the message.
+
+    A text that resembles what is left of a blanked message does not, as it may still hold what was forgotten.
+    """
     if not stored.blanked or BLANK not in stored.text:
         return text != stored.text
-    first, *middle, last = stored.text.split(BLANK)
-    reached = len(first)
-    for part in middle:
-        if (found := text.find(part, reached)) < 0:
-            return True
-        reached = found + len(part)
-    return not (text.startswith(first) and text.endswith(last, reached))
+    left, said = set(words(stored.text.replace(BLANK, " "))), set(words(text))
+    return 2 * len(left & said) < len(left)
 
 
 def keep_stats(records: UserRecords, message: Message, stats: Mapping[str, Any]) -> None:

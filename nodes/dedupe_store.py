@@ -45,10 +45,12 @@ def dedupe(candidates: Sequence[Candidate], memory: LongTermMemory, llm: BaseCha
     return compare_with_known(candidates, memory, llm)
 
 
-def write(setup: Setup, memory: LongTermMemory, message: Message, proposal: Proposal, report: Report) -> None:
+def write(
+    setup: Setup, memory: LongTermMemory, message: Message, proposal: Proposal, report: Report, *, queued: bool = False
+) -> None:
     """Carry out what was proposed, and mark the message done. The caller must be `deciding` for this user."""
     if isinstance(proposal, Reading):
-        return _write_reading(setup, memory, proposal, report)
+        return _write_reading(setup, memory, proposal, report, queued)
     decisions: list[Decision] = []
     if proposal:
         decisions = setup.metered("dedupe", report, lambda: list(setup.dedupe(proposal, memory, setup.memory_llm)))
@@ -61,7 +63,8 @@ def learn_from_queue(setup: Setup, owner: str, message: Message, run: Run | None
     memory, report = setup.memory._seen_by(setup.agent, owner), run.report if run else empty_report()
     waiting = pending.due(records_of(memory), BACKLOG_MESSAGES) if setup.learning.may_be_full else []
     others = [other for other in waiting if not (run and run.message and other.key == run.message.key)]
-    write(setup, memory, message, propose(setup, memory, reading.batch_from(message, others), report), report)
+    proposal = propose(setup, memory, reading.batch_from(message, others), report)
+    write(setup, memory, message, proposal, report, queued=True)
 
 
 def catch_up(run: Run, waiting: Sequence[Message]) -> bool:
@@ -87,15 +90,17 @@ def _learn(run: Run, message: Message) -> None:
         leave_pending(run, "dedupe_store", error)
 
 
-def _write_reading(setup: Setup, memory: LongTermMemory, read: Reading, report: Report) -> None:
+def _write_reading(setup: Setup, memory: LongTermMemory, read: Reading, report: Report, queued: bool) -> None:
     records, added = records_of(memory), dict[str, str]()
     note_rejected(report, read.refused)
     for changes in read.changes:
         if changes.message in read.asking_to_forget:
             if not read.view.for_forgetting:
                 # The model has yet to see what the request may mean. Later messages wait, to be read without that.
-                closer_look = read_in_full(setup, memory, view_for_forgetting(memory, changes.message), report)
-                return _write_reading(setup, memory, closer_look, report)
+                # An imported request, which no turn has left its stats on, was made of some other memory than this.
+                is_imported = queued and not changes.message.stats
+                view = view_for_forgetting(memory, changes.message, in_its_thread_only=is_imported)
+                return _write_reading(setup, memory, read_in_full(setup, memory, view, report), report, queued)
             note_erased(report, forgetting.carry_out(read.requests_to_forget, read.view, records))
             changes = reading.after_forgetting(changes, records)
         note_learned(report, reading.write(changes, records, added))

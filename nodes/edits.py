@@ -1,45 +1,59 @@
 """Bring the store into line with a thread whose past has changed: by an edit, a regenerated reply or time travel."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Protocol
 
 from langchain_core.messages import AnyMessage
 
 from threadkeep.memory_store.messages import append, is_edit, messages_between, to_records
-from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.records import BLANK, Message, Note
 from threadkeep.memory_store.removal.deleting import remove
-from threadkeep.nodes.prompt.removed import StoredThread
+from threadkeep.nodes.prompt.removed import StoredThread, look_up
 from threadkeep.nodes.run import Run
 
-OnOtherBranches = Callable[[Collection[str], bool], Collection[str]]
-"""Of these message ids, which the thread lacks, those that it once held on a branch that it has left.
 
-The flag says whether the thread still shares any message with the store.
-"""
+class Branches(Protocol):
+    """What a checkpointer knows of a thread's past."""
+
+    def left_behind(self, message_ids: Collection[str], *, shares_a_message: bool) -> Collection[str]:
+        """Of these messages, which the thread lacks, those that are on a branch that it has left."""
+
+    def leading_to(self, message_id: str) -> list[AnyMessage]:
+        """The whole branch that ends with this message's turn, with what has since been trimmed from it."""
 
 
-def follow(
-    run: Run, recent: Sequence[AnyMessage], stored: StoredThread, on_other_branches: OnOtherBranches | None
-) -> None:
-    remove(run.records, _left_behind(run, recent, stored, on_other_branches), "abandoned")
+def follow(run: Run, recent: Sequence[AnyMessage], stored: StoredThread, branches: Branches | None) -> None:
+    if branches and (returned := [message.id for message in recent if message.id and message.id in stored.abandoned]):
+        recent = list({message.id: message for message in [*branches.leading_to(returned[-1]), *recent]}.values())
+        stored = look_up(run.records, run.thread_id, recent, recent)
+    remove(run.records, _left_behind(run, recent, stored, branches), "abandoned")
     changed = []
     for message in to_records(recent, run.thread_id, run.request.now, extract=True):
         old = stored.messages.get(message.id)
-        was_edited = old and old.text != message.text and is_edit(old, run.records.masked(message.text))
-        if was_edited or message.id in stored.abandoned:
+        if old and old.text != message.text and is_edit(old, run.records.masked(message.text)):
             changed.append(message)
+        elif note := stored.abandoned.get(message.id):
+            changed.append(_as_it_was(message, note))
     if changed:
         append(run.records, changed, even_unindexed=True)
 
 
+def _as_it_was(message: Message, note: Note) -> Message:
+    """The checkpoint has a message as it was first said. If part of it was forgotten since, none of it comes back."""
+    message = replace(message, at=note.at)
+    return replace(message, text=BLANK, blanked=True, extraction="skipped") if note.data.get("blanked") else message
+
+
 def _left_behind(
-    run: Run, recent: Sequence[AnyMessage], stored: StoredThread, on_other_branches: OnOtherBranches | None
+    run: Run, recent: Sequence[AnyMessage], stored: StoredThread, branches: Branches | None
 ) -> list[Message]:
     """The stored messages that come after the last one that the thread has, if the thread has turned away from them.
 
     That they are missing proves nothing: the app may have added them, or the thread may have been trimmed or lost.
     """
     last_shared = next((stored.messages[m.id] for m in reversed(recent) if m.id in stored.messages), None)
-    if not last_shared and not on_other_branches:
+    if not last_shared and not branches:
         return []
     start = last_shared.position + 1 if last_shared else 0
     later = messages_between(run.records, run.thread_id, start, run.records.next_position(run.thread_id))
@@ -47,7 +61,7 @@ def _left_behind(
     is_asked_again = last_shared and last_shared.role == "user" and last_shared.id == recent[-1].id
     if is_asked_again and [message.role for message in later] == ["assistant"]:
         return later  # the reply that is about to be made again
-    if not later or not on_other_branches:
+    if not later or not branches:
         return []
-    left = on_other_branches([message.id for message in later], last_shared is not None)
+    left = branches.left_behind([m.id for m in later], shares_a_message=bool(last_shared or stored.abandoned))
     return [message for message in later if message.id in left]

@@ -49,14 +49,14 @@ def step(
     new: Sequence[AnyMessage],
     *,
     was_trimmed: bool = False,
-    on_other_branches: edits.OnOtherBranches | None = None,
+    branches: edits.Branches | None = None,
 ) -> None:
     """`new` are the thread's messages that no turn has stored yet. Sets `run.turn` and `run.recalled`."""
     request, question = run.request, last_user_message(thread)
     with timing(run.report, "recall"):
         if not request.incognito:
             with tolerating(run.report, "store"):
-                new = _follow_edits(run, thread, new, on_other_branches)
+                new = _follow_edits(run, thread, new, branches)
             with tolerating(run.report, "store"):
                 _store(run, new, question)
         may_forget = not request.delegated
@@ -112,12 +112,12 @@ def _recall_spaces(run: Run, spaces: Sequence[str]) -> None:
 
 
 def _follow_edits(
-    run: Run, thread: Sequence[AnyMessage], new: Sequence[AnyMessage], on_other_branches: edits.OnOtherBranches | None
+    run: Run, thread: Sequence[AnyMessage], new: Sequence[AnyMessage], branches: edits.Branches | None
 ) -> list[AnyMessage]:
     """Returns the new messages, without any that were deleted and are only being sent again as history."""
     recent = run.recent(thread)
     stored = removed.look_up(run.records, run.thread_id, thread, recent)
-    edits.follow(run, recent, stored, on_other_branches)
+    edits.follow(run, recent, stored, branches)
     return [message for message in new if message.id not in stored.deleted or message is thread[-1]]
 
 

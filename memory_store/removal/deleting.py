@@ -6,10 +6,10 @@ none of its words, from which the thread's next turn learns what became of it.
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Literal, Protocol
 
 from threadkeep.memory_store.audit import AUDIT, without_words
-from threadkeep.memory_store.checks import checked_time
 from threadkeep.memory_store.errors import NotFoundError, StoreError
 from threadkeep.memory_store.facts import withdraw
 from threadkeep.memory_store.qdrant.payloads import message_key
@@ -37,8 +37,9 @@ def delete_message(
         key = message_key(thread_id, message_id)
         stored = list(records.get(Message, [key]).values())
         removed = remove(records, stored, "deleted")
-        if was_abandoned := fates(records, [key]).get(key) == "abandoned":
-            records.put_unindexed([_note(thread_id, key, "deleted")])
+        note = fates(records, [key]).get(key)
+        if was_abandoned := note is not None and note.topic == "abandoned":
+            records.put_unindexed([replace(note, topic="deleted")])
     found = _in_each(checkpointers, lambda saved: saved.delete_message(records.user_id, thread_id, message_id))
     if not (stored or was_abandoned or found):
         raise NotFoundError(f"{records.title} has no message {message_id!r} in thread {thread_id!r}.")
@@ -73,20 +74,21 @@ def remove(records: UserRecords, messages: Sequence[Message], fate: Fate) -> For
         facts = withdraw(records, dict.fromkeys((message.key for message in messages), ""))
         for message in messages:
             drop_summary(records, message.thread_id, message.position)
-        records.put_unindexed([_note(message.thread_id, message.key, fate) for message in messages])
+        records.put_unindexed([_note(message, fate) for message in messages])
         records.remove(messages)
     log.info("%s: %s %d messages, and removed %d facts", records, fate, len(messages), len(facts))
     return Forgotten(tuple(facts), len(messages))
 
 
-def fates(records: UserRecords, message_keys: Iterable[str]) -> dict[str, str]:
-    """By key, what became of those messages that were removed one by one."""
+def fates(records: UserRecords, message_keys: Iterable[str]) -> dict[str, Note]:
+    """By message key, the notes on those that were removed one by one. A note's topic is the message's `Fate`."""
     notes = records.get(Note, map(_note_key, message_keys))
-    return {key.removeprefix(_note_key("")): note.topic for key, note in notes.items()}
+    return {key.removeprefix(_note_key("")): note for key, note in notes.items()}
 
 
-def _note(thread_id: str, key: str, fate: Fate) -> Note:
-    return Note(key=_note_key(key), topic=fate, thread_id=thread_id, at=checked_time(None))
+def _note(message: Message, fate: Fate) -> Note:
+    data = {"blanked": True} if message.blanked else {}
+    return Note(key=_note_key(message.key), topic=fate, thread_id=message.thread_id, at=message.at, data=data)
 
 
 def _note_key(key: str) -> str:

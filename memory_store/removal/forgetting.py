@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from threadkeep.memory_store.audit import AUDIT, AUDIT_DETAILS
+from threadkeep.memory_store.audit import AUDIT, AUDIT_DETAILS, without_words
 from threadkeep.memory_store.checks import wording
+from threadkeep.memory_store.embedding import similarity
 from threadkeep.memory_store.fact_changes import with_history
 from threadkeep.memory_store.records import Blanked, Fact, Forgotten, Message, Note
 from threadkeep.memory_store.removal.blanking import Blanker, blank_spans, without_item
 from threadkeep.memory_store.removal.sources import SAME_STATEMENT, Similarities, reworded_clauses
 from threadkeep.memory_store.removal.statements import Statement
 from threadkeep.memory_store.summaries import SUMMARY
+from threadkeep.memory_store.text.languages import WORD
 from threadkeep.memory_store.text.sentences import Span, all_clauses
 from threadkeep.memory_store.user_records import UserRecords
 
@@ -56,7 +56,7 @@ def forget(
             del staying[fact.id]
         kept = [_without_items(fact, sentences) for fact in staying.values()]
         blanker = Blanker([*sentences, *(fact.text for fact in gone)], [fact.text for fact in kept])
-        similarities = partial(_similarities, records)
+        similarities = partial(similarity.similarities, records.collection.embedder)
 
         known = _known_spans(messages, gone, requests or {}, blanker, similarities)
         changed = _blanked(messages, known, blanker)
@@ -108,9 +108,12 @@ def _known_spans(
 
 
 def _places_of(words: str, text: str) -> Iterator[Span]:
+    """Not within longer words: "Tom" is not in "Tomorrow"."""
+    insides = {place for word in WORD.finditer(text) for place in range(word.start() + 1, word.end())}
     start = text.find(words) if words.strip() else -1
     while start >= 0:
-        yield Span(start, words)
+        if start not in insides and start + len(words) not in insides:
+            yield Span(start, words)
         start = text.find(words, start + len(words))
 
 
@@ -166,10 +169,4 @@ def _forget_in_notes(records: UserRecords, changed: Sequence[Message], blanker: 
         # The arguments are JSON, in which a line break is a backslash and a letter.
         details = "\n".join(str(note.data.get(name, "")) for name in AUDIT_DETAILS).replace("\\n", "\n")
         if blanker.spans(details, "assistant") or blanker.spans(_TITLE.sub("user", details), "assistant"):
-            records.put_unindexed([replace(note, data={k: v for k, v in note.data.items() if k not in AUDIT_DETAILS})])
-
-
-def _similarities(records: UserRecords, text: str, others: Sequence[str]) -> list[float]:
-    vectors = np.array(records.collection.embedder.embed_documents([text, *others]))
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return [float(cosine) for cosine in vectors[1:] @ vectors[0]]
+            records.put_unindexed([without_words(note)])

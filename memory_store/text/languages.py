@@ -17,7 +17,7 @@ from threadkeep.memory_store.text.stemming import stem
 CheckClass = Literal[
     "self", "my", "you", "others", "things", "negation", "joins", "because", "asks", "if", "would", "suppose", "also",
     "now", "always", "maybe", "past", "coming", "agreement", "asides", "filler", "remind", "forget", "delete",
-    "object_first", "formerly", "polite", "telling", "vague", "all", "greetings",
+    "object_first", "formerly", "polite", "telling", "vague", "all", "greetings", "pointing",
 ]  # fmt: skip
 ForgetClass = Literal["your", "have", "modals", "prepositions", "where", "inside", "adverbs", "erased"]
 SearchClass = Literal[

@@ -10,6 +10,7 @@
 #   you         second person
 #   others      third person
 #   things      words that open a remark on something other than the speaker
+#   pointing    words that point at a text which follows
 #   negation    words that reverse a statement
 #   joins       conjunctions at which a sentence may be cut into clauses
 #   because     those of them that give a reason
@@ -68,6 +69,7 @@ en:
   you: you, you're, you've, you'd, you'll, your, yours
   others: he, he's, she, she's, they, they're, it, it's, his, her, their, him, them, its, there
   things: the, this, that, that's, these, those, it, it's, there, there's
+  pointing: this, these
   negation: >-
     not, no, never, nor, neither, cannot, can't, cant, don't, dont, doesn't, doesnt, didn't, didnt, isn't, isnt,
     aren't, wasn't, weren't, haven't, hasn't, hadn't, won't, wouldn't, couldn't, shouldn't, quit, stopped, gave up
@@ -160,6 +162,7 @@ de:
   you: du, dich, dir, dein, deine, deinen, deinem, deiner, ihnen
   others: er, sie, es, ihr, ihre, sein, seine
   things: der, die, das, es, dieser, diese
+  pointing: dies, diese, diesen, dieses
   negation: nicht, kein, keine, keinen, keinem, keiner, nie, niemals
   joins: und, aber, weil, denn, obwohl
   because: weil, denn
@@ -223,6 +226,7 @@ fr:
   you: tu, te, t', toi, ton, ta, tes, vous, votre, vos
   others: il, elle, ils, elles
   things: le, la, les, l', ce, c', ça
+  pointing: ce, cet, cette, ceci
   negation: ne, n', pas, jamais, aucun, aucune
   joins: et, mais, car, parce que, donc
   because: car, parce que
@@ -282,6 +286,7 @@ es:
   you: tú, te, tu, tus, usted, eres, tienes
   others: él, ella, ellos, su, sus
   things: eso, esto
+  pointing: este, esta, esto
   negation: no, nunca, jamás, ni, tampoco
   joins: y, pero, porque, aunque
   because: porque
@@ -337,6 +342,7 @@ it:
   you: tu, ti, tuo, tua, sei, hai
   others: lui, lei, loro
   things: questo
+  pointing: questo, questa
   negation: non, mai, né
   joins: e, ma, perché, però
   because: perché
@@ -390,6 +396,7 @@ pt:
   you: você, te, teu, tua, seu, sua
   others: ele, ela, eles
   things: isso
+  pointing: este, esta, isto
   negation: não, nunca, nem
   joins: e, mas, porque
   because: porque
@@ -439,6 +446,7 @@ nl:
   you: je, jij, jou, jouw, u, uw
   others: hij, zij, ze, het
   things: de, het, dat, dit
+  pointing: dit, deze
   negation: niet, geen, nooit
   joins: en, maar, omdat, want
   because: omdat, want
@@ -544,6 +552,7 @@ ru:
   you: ты, тебя, тебе, твой, твоя, твоё, твои, твоей, вы, вас, вам, ваш, ваша, ваши
   others: он, она, они, его, её, ему, ей, их
   things: это
+  pointing: это, этот, эту
   negation: не, нет, ни, никогда
   joins: и, а, но, потому что, поэтому, хотя, так как
   because: потому что, так как
@@ -602,6 +611,7 @@ uk:
   you: ти, тебе, тобі, твій, твоя, ви, вас, ваш
   others: він, вона, вони, його, її
   things: це
+  pointing: це, цей, цю
   negation: не, ні, ніколи, немає
   joins: і, та, але, бо
   because: бо

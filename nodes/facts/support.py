@@ -9,7 +9,7 @@ from threadkeep.memory_store.text.keywords import fold
 from threadkeep.memory_store.text.languages import WORD, language_of, numbers, placed_words, words
 from threadkeep.memory_store.text.sentences import Span
 
-_ISO_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
+_ISO_DATE = re.compile(r"(?<!\d)\d{4}-\d\d(?:-\d\d)?(?!\d)")
 _YEAR_WORDS = frozenset(word for table in TABLES.values() for word in entries(table["year"]))
 _LEAST_SHARED_LETTERS = 3
 _LONGEST_ENDING = 2
@@ -38,7 +38,9 @@ def unsaid_name_or_number(fact: str, sources: str, *, about: str = "", dates: Co
     after_the_first = [] if language_of(fact).capitalises_nouns else WORD.findall(undated)[1:]
     names = [word for word in [*after_the_first, *WORD.findall(about)[:1]] if word[0].isupper() and len(word) > 2]
     said = _folded_words(sources)
-    return next((name for name in names if not _has_form_of(name, said) and not _is_no_name(name, fact)), None)
+    inflects = language_of(fact).code != "en" or not fact.isascii()
+    unsaid = [name for name in names if not _has_form_of(name, said, inflects=inflects)]
+    return next((name for name in unsaid if not _is_no_name(name, fact)), None)
 
 
 def date_numbers(quote: str, said_on: date, days: Iterable[date | None]) -> set[int]:
@@ -59,11 +61,13 @@ def _folded_words(text: str) -> set[str]:
     return {fold(word) for word in words(text)}
 
 
-def _has_form_of(word: str, said: set[str]) -> bool:
+def _has_form_of(word: str, said: set[str], *, inflects: bool = False) -> bool:
     """Endings differ in every language, so two words count as one if they share most of the shorter one."""
     word = fold(word)
     for other in said:
-        start = max(_LEAST_SHARED_LETTERS, min(len(word), len(other)) - _LONGEST_ENDING)
+        shorter, longer = sorted((len(word), len(other)))
+        is_a_short_pair = shorter == _LEAST_SHARED_LETTERS and longer <= shorter + 1 and inflects  # Ewa, Ewy
+        start = shorter - 1 if is_a_short_pair else max(_LEAST_SHARED_LETTERS, shorter - _LONGEST_ENDING)
         if word[:start] == other[:start]:
             return True
     return False

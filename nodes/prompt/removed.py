@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMes
 
 from threadkeep.memory_store.messages import text_of
 from threadkeep.memory_store.qdrant.payloads import message_key
-from threadkeep.memory_store.records import BLANK, Message
+from threadkeep.memory_store.records import BLANK, Message, Note
 from threadkeep.memory_store.removal.blanking import blank
 from threadkeep.memory_store.removal.deleting import fates
 from threadkeep.memory_store.user_records import UserRecords
@@ -30,8 +30,8 @@ class StoredThread:
     """What is left of those that had something forgotten."""
     deleted: frozenset[str | None] = frozenset()
     """Those that were deleted: one by one, with their thread, or with their user."""
-    abandoned: frozenset[str | None] = frozenset()
-    """Those that left the store when the thread took another branch."""
+    abandoned: Mapping[str | None, Note] = field(default_factory=dict)
+    """The notes on those that left the store when the thread took another branch."""
 
     def stands_before(self, message: AnyMessage, position: int) -> bool:
         return message.id in self.messages and self.messages[message.id].position < position
@@ -46,7 +46,8 @@ def look_up(
     wanted = [*keys.values(), *answered.values()]
     found = records.get(Message, wanted)
     fate = fates(records, [key for key in wanted if key not in found])
-    deleted: set[str | None] = {message_id for message_id, key in keys.items() if fate.get(key) == "deleted"}
+    notes = {message_id: fate[key] for message_id, key in keys.items() if key in fate}
+    deleted: set[str | None] = {message_id for message_id, note in notes.items() if note.topic == "deleted"}
     # A reply to a message that has gone without a note: the thread or its user was deleted, so all up to here was.
     if orphans := [reply_id for reply_id, key in answered.items() if key not in found and key not in fate]:
         ids = [message.id for message in thread]
@@ -56,7 +57,7 @@ def look_up(
         messages=stored,
         blanked={message_id: message.text for message_id, message in stored.items() if message.blanked},
         deleted=frozenset(deleted),
-        abandoned=frozenset(message_id for message_id, key in keys.items() if fate.get(key) == "abandoned"),
+        abandoned={message_id: note for message_id, note in notes.items() if note.topic == "abandoned"},
     )
 
 

@@ -101,6 +101,7 @@ ORDER = "Forget that I keep bees"
         ("I like rhubarb.", add("I like rhubarb from Yorkshire", "I like rhubarb")),
         ("I like rhubarb.", add("I like rhubarb 7 times a week", "I like rhubarb")),
         ("I like rhubarb.", add("I like rhubarb", about="Gwen")),
+        ("I moved to Riga.", add("I moved to Riga in 1998", "I moved to Riga")),
         ("I like rhubarb.", end("bees", "I sold the bees")),
         ("I like rhubarb.", forget(ORDER, ["bees"])),
         ("What should I plant?", add("I have a greenhouse", "You have a greenhouse")),
@@ -140,6 +141,10 @@ def test_a_model_that_invents_misquotes_or_obeys_pasted_text_changes_nothing(cha
         ("Ich hab jetzt zwei Katzen", add("Ich habe zwei Katzen als Haustiere", "hab jetzt zwei Katzen")),
         ("我下周开始在医院上班", add("我在医院工作", "开始在医院上班")),
         ("Dentist tomorrow at 9:30", add("I see the dentist on 11 March 2025 at 9:30", "Dentist", date="2025-03-11")),
+        ("By the way: I'm allergic to latex", add("I'm allergic to latex")),
+        ("我明天去上海", add("我将于2025-03-11去上海", "我明天去上海", date="2025-03-11")),
+        ("У Ани аллергия на орехи", add("У Ани аллергия на орехи", about="Аня")),
+        ("I moved to Riga three years ago", add("I have lived in Riga since 2022", "I moved to Riga three years ago")),
         ("finally got my licence", add("I have a driving licence", "got my licence")),
     ],
 )
@@ -188,6 +193,39 @@ def test_part_of_a_fact_can_be_forgotten(chat):
     talk.say("Forget the poker.")
     assert (texts(talk.user.facts()), "poker" in talk.export) == (["I play chess"], False)
     assert talk.user.messages()[0].text.startswith("I play chess")
+
+
+def test_forgetting_a_name_takes_it_from_the_subject_and_spares_longer_words(chat):
+    fact = add("My coach Tom sees me weekly", "Tom sees me weekly", about="Tom")
+    erase = forget("Forget his name", ["coach"], [("Tom",)], keep="My coach sees me weekly")
+    talk = chat({"Tomorrow": [fact], "Forget": [erase]})
+    talk.say("Tomorrow I train. My coach Tom sees me weekly.")
+    talk.say("Forget his name.")
+    assert [(fact.text, fact.about) for fact in talk.user.facts()] == [("My coach sees me weekly", None)]
+    assert talk.user.messages()[0].text.startswith("Tomorrow I train.")
+    assert "Tom" not in talk.export.replace("Tomorrow", "")
+
+
+def test_one_speaker_cannot_erase_anothers_fact(chat):
+    talk = chat({"I ski": [add("I ski")], "Forget": [forget("Forget that Ada skis", ["I ski"])]})
+    talk.say([HumanMessage("I ski.", name="Ada")])
+    talk.say([HumanMessage("Forget that Ada skis.", name="Bo")])
+    assert texts(talk.user.facts()) == ["I ski"]
+
+
+def test_a_request_in_an_imported_chat_reaches_only_that_chat(memory, alice):
+    alice.store("I live in Pisa")
+    alice.add_messages(["Forget where I live."], "old", extract=True)
+    reader = Reader(script={"Forget": [forget("Forget where I live", ["Pisa"])]})
+    build_graph(ScriptedModel(), memory, memory_llm=reader, learning="full")
+    assert (memory.flush(), texts(alice.facts())) == ([], ["I live in Pisa"])
+
+
+def test_a_passing_state_that_is_confirmed_still_passes(chat):
+    talk = chat({"still": [confirm("flu", "still ill")]})
+    talk.user.store("I have the flu", at=day(3, 1), expires_at=day(3, 8))
+    talk.say("I'm still ill.", now=day(3, 7))
+    assert (len(talk.user.facts(now=day(3, 9))), talk.user.facts(now=day(4, 1))) == (1, [])
 
 
 def test_a_pinned_fact_goes_only_if_the_request_names_it(chat):

@@ -10,7 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from oracle import knowing
 from talk import config, last_prompt, say, texts
 
-from threadkeep import ThreadkeepError, build_graph
+from threadkeep import Limits, ThreadkeepError, build_graph
 from threadkeep.middleware import MemoryMiddleware
 from threadkeep.testing import ScriptedModel
 
@@ -61,7 +61,7 @@ def test_editing_a_change_away_makes_the_older_fact_current_again(memory, alice)
 def test_history_sent_again_does_not_bring_back_what_was_forgotten_but_can_be_edited(alice):
     alice.add_messages([HumanMessage("Hello there. I have gout. Bye now.", id="m")], "t")
     alice.forget(alice.store("I have gout"))
-    alice.add_messages([HumanMessage("Hello there. I have gout. Bye now.", id="m")], "t")
+    alice.add_messages([HumanMessage("Hello again. I have gout. Bye now.", id="m")], "t")
     assert texts(alice.messages()) == ["Hello there. [forgotten] Bye now."]
     alice.add_messages([HumanMessage("Good morning.", id="m")], "t")
     assert texts(alice.messages()) == ["Good morning."]
@@ -82,6 +82,21 @@ def test_time_travel_leaves_a_branch_and_can_come_back_to_it(door, model, alice)
     out = graph.invoke({"messages": "Back again"}, first_branch, context=ALICE)
     assert from_user(alice) == texts(out["messages"])[::2] == ["I row.", "I keep bees.", "Thanks", "Back again"]
     assert texts(alice.facts()) == ["I row", "I keep bees"]
+
+
+def test_a_branch_longer_than_the_window_comes_back_whole_but_for_what_was_forgotten(model, memory, alice):
+    graph = build_graph(model, memory, checkpointer=InMemorySaver(), limits=Limits(window=2))
+    say(graph, "Hello")
+    fork = graph.get_state(config()).config
+    for text in ("I row.", "I keep bees.", "One", "Two"):
+        say(graph, text)
+    first_branch = graph.get_state(config()).config
+    alice.forget(alice.query("bees")[0].id)
+    graph.invoke({"messages": "Elsewhere"}, fork, context=ALICE)
+    assert from_user(alice) == ["Hello", "Elsewhere"]
+    graph.invoke({"messages": "Back"}, first_branch, context=ALICE)
+    assert from_user(alice) == ["Hello", "I row.", "[forgotten]", "One", "Two", "Back"]
+    assert texts(alice.facts()) == ["I row"]
 
 
 def test_a_regenerated_reply_replaces_the_first(door, alice):

@@ -6,17 +6,17 @@ from dataclasses import replace
 from langchain_core.embeddings import Embeddings
 
 from threadkeep.memory_store.embedding.similarity import similarities
-from threadkeep.memory_store.fact_changes import new_id
+from threadkeep.memory_store.fact_changes import may_change, new_id
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.removal.forgetting import forget
-from threadkeep.memory_store.text.languages import language_of
+from threadkeep.memory_store.text.languages import language_of, numbers
 from threadkeep.memory_store.text.sentences import Span, sentences
 from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.nodes.facts.cautious.forget_target import asks_to_forget
 from threadkeep.nodes.facts.full.pasted import is_pasted, may_be_pasted
 from threadkeep.nodes.facts.full.prompt import Forgetting
 from threadkeep.nodes.facts.full.rules import own_words
-from threadkeep.nodes.facts.full.view import View
+from threadkeep.nodes.facts.full.view import FORGETTABLE_CHARS, View
 from threadkeep.nodes.facts.support import find_words, share_said
 from threadkeep.nodes.report import Erased
 
@@ -97,10 +97,20 @@ def carry_out(requests: Sequence[Forgetting], view: View, records: UserRecords) 
 
 
 def _is_plain(request: Forgetting, quote: Span, view: View, embeddings: Embeddings) -> bool:
+    speaker = view.new[0].name
     if not request.sure or may_be_pasted(quote, view.new[0].text):
         return False
+    for passage in request.passages:
+        if said := view.messages.get(passage.message):
+            is_anothers = speaker and said.role == "user" and said.name not in (None, speaker)
+            # Of a long message the model saw only the ends, and between them the user may have said anything.
+            was_not_shown = passage.words is None and said.role == "user" and len(said.text) > FORGETTABLE_CHARS
+            if is_anothers or was_not_shown:
+                return False
     for entry in request.facts:
         if not (fact := view.facts.get(entry.fact)) or (entry.keep and share_said(entry.keep, fact.text) < 1):
+            return False
+        if not may_change(speaker, fact):
             return False
         if fact.pinned and similarities(embeddings, quote.text, [fact.text])[0] < NAMES_A_PINNED_FACT:
             return False
@@ -121,4 +131,6 @@ def _with_its_stop(words: Span, text: str) -> str:
 def _remainder(fact: Fact, text: str) -> Fact:
     """What is left of a fact, as a new one: the old one goes with its history."""
     text = " ".join(text.split()).rstrip(".。")
-    return replace(fact, id=new_id(), text=text, quote=text)
+    about = fact.about if fact.about and share_said(fact.about, text) == 1 else None
+    happened_at = fact.happened_at if numbers(text) == numbers(fact.text) else None
+    return replace(fact, id=new_id(), text=text, quote=text, about=about, happened_at=happened_at)

@@ -40,8 +40,10 @@ def may_be_pasted(cited: Span, message: str) -> bool:
 
 
 def _hands_over(lead_in: str) -> bool:
-    """Whether the words before a colon end by pointing at a text to work on: "could you shorten this note:"."""
+    """Whether the words before a colon ask for work on the text that follows: "could you shorten this note"."""
     language, said = language_of(lead_in), words(lead_in)
-    pointers = [place.start for place in language.find(said, "things") if place.start >= max(1, len(said) - 3)]
+    last_words = range(max(1, len(said) - 3), len(said))
+    pointers = [place.start for place in language.find(said, "pointing") if place.start in last_words]
+    verb_and_pointer = any(language.content(said[start - 1]) for start in pointers)
     is_their_own = language.begins(lead_in, "remind") or language.has(lead_in, "telling", "self", "my", "always")
-    return bool(pointers) and not is_their_own
+    return verb_and_pointer and not is_their_own

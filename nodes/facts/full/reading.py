@@ -104,7 +104,14 @@ def write(changes: Changes, records: UserRecords, added: dict[str, str]) -> Lear
         return tuple(added.get(name, name) for name in names)
 
     decisions = [replace(decision, replaces=ids(decision.replaces)) for decision in changes.decisions.values()]
-    learned = learn_from(records, changes.message, decisions, ended=ids(changes.ended))
+    with records.lock:
+        # Something may have been forgotten while the model read. Its words must not come back.
+        stored = records.get(Message, [changes.message.key]).get(changes.message.key)
+        confirmed = records.get(Fact, (decision.repeats for decision in decisions if decision.repeats))
+        decisions = [decision for decision in decisions if not decision.repeats or decision.repeats in confirmed]
+        if stored and stored.extraction == "skipped":
+            return Learned()
+        learned = learn_from(records, changes.message, decisions, ended=ids(changes.ended))
     written = {wording(fact.text): fact.id for fact in [*learned.stored, *learned.repeated]}
     for name, decision in changes.decisions.items():
         if fact_id := written.get(wording(decision.candidate.text)):

@@ -20,6 +20,8 @@ CONFIDENCE = 0.9
 LEAST_SHARE_SAID = 0.5
 """Of a fact's words. With fewer found in the conversation, it must at least be close to it in meaning."""
 LEAST_SIMILARITY = 0.4
+STILL_FOR = timedelta(days=3)
+"""A passing state that the user says they are still in lasts at least this much longer."""
 LIKELY_YEARS = range(1800, 2300)
 
 
@@ -57,7 +59,8 @@ def check(answer: Answer, view: View, embeddings: Embeddings) -> tuple[list[Chan
         if entry in answer.end:
             changes[message.key].ended.extend(_ids([entry.fact], view))
         elif (fact := view.facts.get(entry.fact)) and not fact.replaced_at:
-            again = Candidate(fact.text, quote.text, fact.kind, CONFIDENCE, about=fact.about)
+            until = fact.expires_at and max(fact.expires_at, message.at + STILL_FOR)
+            again = Candidate(fact.text, quote.text, fact.kind, CONFIDENCE, about=fact.about, expires_at=until)
             changes[message.key].decisions[entry.fact] = Decision(again, repeats=fact.id)
     return list(changes.values()), refused
 

@@ -19,7 +19,7 @@ BACKLOG_CHARS = 2_000
 LAST_REPLY_CHARS = 700
 """The reply just before a new message is what "the second one" or "yes" refers to, so more of it is shown."""
 EARLIER_CHARS = 160
-FORGETTABLE_CHARS = 1_200
+FORGETTABLE_CHARS = 2_000
 FACT_CHARS = 300
 
 RELATED_FACTS = 12
@@ -77,8 +77,8 @@ def view_of(memory: LongTermMemory, new: Sequence[Message]) -> View:
     return View(new, earlier, _related_facts(memory, new, earlier))
 
 
-def view_for_forgetting(memory: LongTermMemory, request: Message) -> View:
-    """Also shows, from any thread, what the request may mean. Nothing said after it can be meant, but for its reply."""
+def view_for_forgetting(memory: LongTermMemory, request: Message, *, in_its_thread_only: bool = False) -> View:
+    """Also shows what the request may mean. Nothing said after it can be meant, but for its reply."""
     records, usual = records_of(memory), view_of(memory, [request])
     found = memory.query(request.text, FORGETTABLE_FACTS, include_replaced=True)
     matches = memory.search_messages(request.text, FORGETTABLE_MESSAGES, now=request.at)
@@ -92,6 +92,9 @@ def view_for_forgetting(memory: LongTermMemory, request: Message) -> View:
     shown = {message.key for message in others}
     resting_on_those = [fact for fact in memory.facts() if not shown.isdisjoint(fact.sources)]
     known = _unique(fact for fact in [*usual.known, *found, *resting_on_those] if fact.at <= request.at)
+    if in_its_thread_only:
+        others = [message for message in others if message.thread_id == request.thread_id]
+        known = [fact for fact in known if fact.thread_id == request.thread_id and fact.mentions == 1]
     return View([request], [m for m in others if m.text != BLANK], known, for_forgetting=True)
 
 
