@@ -73,9 +73,9 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         check_options(memory, options)
         self._memory, self._options, self._trim_history = memory, options, trim_history
         self._subagent = subagent
-        self._setup: Setup | None = None
+        self._setups: dict[bool, Setup] = {}
         if model := options.get("memory_llm"):
-            self._set_up(model)
+            self._set_up(model, delegated=bool(subagent))
         if checkpointer:
             clear_on_erase(memory, checkpointer, tagged=False)
 
@@ -132,12 +132,18 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         return await in_a_thread(self.after_agent, state, runtime)
 
-    def _set_up(self, model: BaseChatModel) -> Setup:
-        if not self._setup:
-            self._setup = set_up(
-                model, self._memory, self._options, spare_this_turn=True, trim_history=self._trim_history
+    def _set_up(self, model: BaseChatModel, *, delegated: bool) -> Setup:
+        """A sub-agent leaves the queue of messages to its parent, whose model is the one to read them."""
+        if delegated not in self._setups:
+            self._setups[delegated] = set_up(
+                model,
+                self._memory,
+                self._options,
+                works_queue=not delegated,
+                spare_this_turn=True,
+                trim_history=self._trim_history,
             )
-        return self._setup
+        return self._setups[delegated]
 
     def _begin(self, request: ModelRequest[Any]) -> Run:
         config, state = get_config(), dict[str, Any](request.state)
@@ -148,7 +154,8 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         asked = replace(asked, response_format=None, **thread.get("restrictions", {}))
         if self._subagent or (self._subagent is None and is_subagent(config)):
             asked = replace(asked, incognito=True, delegated=True)
-        run = Run(self._set_up(request.model), asked, thread_id_of(config, state["messages"]), request.model)
+        setup = self._set_up(request.model, delegated=asked.delegated)
+        run = Run(setup, asked, thread_id_of(config, state["messages"]), request.model)
         new = [message for message in unanswered(request.messages) if message.id in thread.get("new", [])]
         branches = branches_of(config, request.messages, thread.get("seen_before"))
         recall.step(run, request.messages, new, branches=branches)

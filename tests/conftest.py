@@ -3,6 +3,7 @@ import shutil
 import subprocess
 
 import pytest
+import real_qdrant  # noqa: F401 - it must read the environment first
 from endpoint import Endpoint
 from hypothesis import HealthCheck, settings
 
@@ -14,8 +15,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Whatever the developer has configured, tests must not reach it. A Qdrant server is the exception, for the contract.
-QDRANT_URL, QDRANT_API_KEY = os.environ.get("QDRANT_URL"), os.environ.get("QDRANT_API_KEY")
+# Whatever the developer has configured, tests must not reach it.
 for name in list(os.environ):
     if name.startswith(("THREADKEEP_", "OPENAI_", "QDRANT_", "LANGSMITH_", "LANGCHAIN_")):
         del os.environ[name]

@@ -7,13 +7,14 @@ none of its words, from which the thread's next turn learns what became of it.
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Literal, Protocol
+from typing import Literal
 
 from threadkeep.memory_store.audit import AUDIT, without_words
 from threadkeep.memory_store.errors import NotFoundError, StoreError
 from threadkeep.memory_store.facts import withdraw
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import Forgotten, Message, Note
+from threadkeep.memory_store.removal.checkpointers import Checkpointer
 from threadkeep.memory_store.summaries import drop_summary
 from threadkeep.memory_store.user_records import UserRecords
 
@@ -23,15 +24,8 @@ Fate = Literal["deleted", "abandoned"]
 """A deleted message is gone for good. An abandoned one is on a branch that the thread has left, and may come back."""
 
 
-class Checkpoints(Protocol):
-    """One checkpointer. Each method leaves other users' threads alone, and says whether it found anything."""
-
-    def delete_thread(self, user_id: str, thread_id: str) -> bool: ...
-    def delete_message(self, user_id: str, thread_id: str, message_id: str) -> bool: ...
-
-
 def delete_message(
-    records: UserRecords, checkpointers: Sequence[Checkpoints], thread_id: str, message_id: str
+    records: UserRecords, checkpointers: Iterable[Checkpointer], thread_id: str, message_id: str
 ) -> Forgotten:
     with records.lock:
         key = message_key(thread_id, message_id)
@@ -46,7 +40,7 @@ def delete_message(
     return removed
 
 
-def delete_thread(records: UserRecords, checkpointers: Sequence[Checkpoints], thread_id: str) -> Forgotten:
+def delete_thread(records: UserRecords, checkpointers: Iterable[Checkpointer], thread_id: str) -> Forgotten:
     """The audit log keeps that tools were called, but not with what.
 
     The messages leave no notes: a thread whose messages are missing without one is emptied, as an erased user's is.
@@ -95,12 +89,12 @@ def _note_key(key: str) -> str:
     return f"removed:{key}"
 
 
-def _in_each(checkpointers: Sequence[Checkpoints], delete: Callable[[Checkpoints], bool]) -> bool:
+def _in_each(checkpointers: Iterable[Checkpointer], delete: Callable[[Checkpointer], bool]) -> bool:
     """Tries them all, even if one fails."""
     found, failure = False, None
-    for checkpoints in checkpointers:
+    for checkpointer in checkpointers:
         try:
-            found |= delete(checkpoints)
+            found |= delete(checkpointer)
         except Exception as error:  # noqa: BLE001 - a checkpointer can raise anything
             failure = error
     if failure:

@@ -21,6 +21,9 @@ from threadkeep.memory_store.user_records import UserRecords
 
 log = logging.getLogger(__name__)
 
+AGENTS_NOTES = ("notebook", "tool_output")
+"""The topics of the notes that an agent with planning tools keeps."""
+
 ExactWords = Mapping[str, Sequence[str]]
 """By message key, substrings of that message."""
 
@@ -164,6 +167,9 @@ def _forget_in_notes(records: UserRecords, changed: Sequence[Message], blanker: 
     for note in records.all(Note, status=SUMMARY):
         covers_it = note.thread_id in first_changed and first_changed[note.thread_id] < note.data.get("covers", 0)
         if covers_it or blanker.spans(str(note.data.get("text", "")), "assistant"):
+            records.remove([note])
+    for note in records.all(Note, status=AGENTS_NOTES):
+        if blanker.spans(str(note.data.get("text", "")), "assistant"):
             records.remove([note])
     for note in records.all(Note, status=AUDIT):
         # The arguments are JSON, in which a line break is a backslash and a letter.

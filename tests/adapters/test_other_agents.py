@@ -103,6 +103,14 @@ def test_an_agent_can_be_declared_a_sub_agent(shared, user):
     assert user.facts() + user.messages() == []
 
 
+def test_a_sub_agent_leaves_the_queue_to_its_parent(shared, user):
+    MemoryMiddleware(shared, memory_llm=ScriptedModel(facts=["Graz"]))
+    helper = create_agent(ScriptedModel(), middleware=[MemoryMiddleware(shared, subagent=True)])
+    say(helper, "Look it up", user=user.user_id)
+    user.add_messages([("user", "I live in Graz")], "t", extract=True)
+    assert (shared.flush(), texts(user.facts())) == ([], ["I live in Graz"])
+
+
 def test_langmems_tools_run_on_the_store(shared, user):
     store, namespace = shared.as_store(), ("memories", "{label}")
     manage, search = (

@@ -12,7 +12,7 @@ from extras import PROJECT, closure, declared, installed_with
 from packaging.utils import canonicalize_name
 
 REPO = Path(__file__).parents[2]
-FOLDERS = ("api", "cli", "evals", "graph", "memory_store", "nodes", "server")
+FOLDERS = ("api", "cli", "evals", "graph", "memory_store", "nodes", "server", "workspace")
 
 
 @pytest.fixture(scope="module")

@@ -10,12 +10,14 @@ import typer.main
 
 import threadkeep
 import threadkeep.middleware
+import threadkeep.steps
 import threadkeep.testing
+import threadkeep.workspace
 from threadkeep.cli.app import app
 from threadkeep.graph.app.settings import Settings
 from threadkeep.graph.options import MemoryOptions
 from threadkeep.memory_store.documents.library import Documents, Indexed
-from threadkeep.memory_store.records import Forgotten
+from threadkeep.memory_store.records import Blanked, Forgotten, Thread
 from threadkeep.memory_store.spaces import Owner
 from threadkeep.memory_store.transfer.copying import Imported
 from threadkeep.nodes.report import Report
@@ -23,8 +25,8 @@ from threadkeep.server.app import app as http_app
 
 RECORD = Path(__file__).parents[1] / "public_api.txt"
 MemoryNodes = get_type_hints(threadkeep.memory_nodes)["return"]
-RETURNED = [Documents, Forgotten, Imported, Indexed, MemoryNodes, MemoryOptions, Owner, Report]
-MADE_BY_CALLERS = ("ShortTermMemory", "MemoryMiddleware")
+RETURNED = [Blanked, Documents, Forgotten, Imported, Indexed, MemoryNodes, MemoryOptions, Owner, Report, Thread]
+MADE_BY_CALLERS = ("ShortTermMemory", "MemoryMiddleware", "Workspace")
 
 
 def parameters(name, function):
@@ -95,7 +97,7 @@ def routes(description):
 
 
 def public_api():
-    for module in (threadkeep, threadkeep.middleware, threadkeep.testing):
+    for module in (threadkeep, threadkeep.middleware, threadkeep.steps, threadkeep.testing, threadkeep.workspace):
         for name in module.__all__:
             yield from members(name, getattr(module, name))
     for thing in RETURNED:

@@ -158,12 +158,12 @@ def test_erasing_clears_an_async_checkpointer(memory, alice, folder):
 
 
 KILLED = """
-import os, signal, sys
+import os, signal, sys, types
 from threadkeep import Memory
 import threadkeep.memory_store.{module} as module
 module.{name} = lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL)
 memory = Memory.open(sys.argv[1])
-memory._clear_threads_with("threads", lambda *_: None)
+memory._clear_threads_with("threads", types.SimpleNamespace(erase_user=lambda *_: None))
 memory.user("alice").erase()
 """
 

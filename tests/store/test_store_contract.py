@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 import pytest
-from conftest import QDRANT_API_KEY, QDRANT_URL
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_qdrant import QdrantVectorStore
 from qdrant_client import QdrantClient, models
 from qdrant_stand_in import QdrantStandIn
+from real_qdrant import QDRANT_API_KEY, QDRANT_URL
 
 from threadkeep import Memory, ThreadkeepError
 from threadkeep.memory_store.qdrant.filters import INDEXES, of_user

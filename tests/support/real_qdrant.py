@@ -1,0 +1,5 @@
+"""The Qdrant server that the developer has named for the store's contract, read before tests clear the environment."""
+
+import os
+
+QDRANT_URL, QDRANT_API_KEY = os.environ.get("QDRANT_URL"), os.environ.get("QDRANT_API_KEY")
