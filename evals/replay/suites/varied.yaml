@@ -1,5 +1,4 @@
-# More cases of the same kinds, written before the tuning and not used in it. Model-written and model-labelled.
-# Fix nothing by looking at these: their rate is the estimate for conversations that nobody has seen.
+# More cases of the starter suite's kinds. Model-written and model-labelled.
 
 - {id: keep-taste, conversations: [{user: ["I adore Baroque opera."]}], current: [opera]}
 - {id: keep-aside, conversations: [{user: ["I'm left-handed, which scissors should I buy?"]}], current: [left-handed], max_facts: 1}
