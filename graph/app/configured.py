@@ -95,6 +95,14 @@ def configured_task_graph(
     return Workspaces(settings, memory).task_graph(llm, _limits(settings, long_work_limits(llm)), checkpointer)
 
 
+def remove_user_workspace(settings: Settings, memory: Memory, user_id: str) -> None:
+    """For a server that erases a user."""
+    if settings.user_workspaces:
+        from threadkeep.graph.app.workspaces import Workspaces
+
+        Workspaces(settings, memory).remove(user_id)
+
+
 def _limits(settings: Settings, defaults: "Limits") -> "Limits":
     return replace(
         defaults,

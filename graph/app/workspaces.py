@@ -1,5 +1,6 @@
 """The workspace that the settings ask for: one folder for the CLI, or one for each user of a server."""
 
+import logging
 import re
 import shutil
 import threading
@@ -17,10 +18,17 @@ from threadkeep.memory_store.locks import NamedLocks
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.nodes.limits import Limits
-from threadkeep.workspace import GitHub, Workspace, build_task_graph
+from threadkeep.nodes.run import Run
+from threadkeep.workspace.project import Project
 from threadkeep.workspace.repo import git
 from threadkeep.workspace.repo.folder import Folder
+from threadkeep.workspace.repo.github import GitHub
+from threadkeep.workspace.repo.search import index_of
+from threadkeep.workspace.task.graph import build_task_graph
 from threadkeep.workspace.tools.toolset import workspace_tools
+from threadkeep.workspace.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 _CREATING = NamedLocks(threading.Lock)
 
@@ -47,8 +55,19 @@ class Workspaces:
                 self._create(folder)
         return self._open(folder)
 
+    def remove(self, user_id: str) -> None:
+        """A user's own folder, with its search index and its own space."""
+        folder = self._top / derived_id(user_id)
+        if (index := index_of(Folder(folder), self._memory)).exists():
+            index.drop()
+        self._memory.space(_space_for(folder)).erase()
+        if folder.exists():
+            with Folder(folder).locked(alone=True):
+                shutil.rmtree(folder)
+
     def tools(self) -> list[BaseTool]:
-        def project_of(run: Any) -> Any:
+        def project_of(run: Run | None) -> Project:
+            assert run, "these tools are only given to build_graph"
             return self.of(run.request.user_id)._project
 
         return workspace_tools(project_of, like=self._open(self._top)._project)
@@ -92,6 +111,7 @@ def _github(settings: Settings, origin: str) -> GitHub | None:
     site = (urlsplit(settings.github_url).hostname or "").removeprefix("api.")
     cloned_from = re.search(rf"[/@]{re.escape(site)}(?::\d+)?[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?$", origin)
     if not (repository := settings.github_repository or (cloned_from and cloned_from[1])):
+        log.warning("There are no GitHub tools, as the origin is not on %s. Set THREADKEEP_GITHUB_REPOSITORY.", site)
         return None
     token = settings.github_token.get_secret_value() if settings.github_token else None
     return GitHub(repository, token, settings.github_url)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from threadkeep.memory_store.checks import checked_text, shown
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError
+from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.records import Message, Note
 from threadkeep.memory_store.user_records import UserRecords
 
@@ -26,7 +27,7 @@ class Notebook:
 
     def names(self) -> list[str]:
         """Of the notes that the model wrote, newest first."""
-        return [note.key.removeprefix(_key("")) for note in reversed(self.records.all(Note, status=WRITTEN))]
+        return [note.key.removeprefix(self._key("")) for note in reversed(self.records.own.all(Note, status=WRITTEN))]
 
     def read(self, name: str) -> str:
         if not (note := self._find(name)):
@@ -41,7 +42,7 @@ class Notebook:
             old = self._find(name)
             if not text.strip():
                 self.records.remove([old] if old else [])
-            elif not old and self.records.count(Note, status=WRITTEN) >= MAX_WRITTEN:
+            elif not old and self.records.own.count(Note, status=WRITTEN) >= MAX_WRITTEN:
                 raise InvalidInputError(f"There are {MAX_WRITTEN} notes already: delete one, by writing it empty.")
             else:
                 self._put(name, WRITTEN, checked_text(text, "note", MAX_NOTE_CHARS))
@@ -51,23 +52,25 @@ class Notebook:
         name = f"output-{call_key[:8]}"
         with self.records.lock:
             self._put(name, PUT_ASIDE, checked_text(text[:MAX_NOTE_CHARS], "note", MAX_NOTE_CHARS))
-            self.records.remove(self.records.all(Note, status=PUT_ASIDE)[:-MAX_PUT_ASIDE])
+            self.records.remove(self.records.own.all(Note, status=PUT_ASIDE)[:-MAX_PUT_ASIDE])
         kept = "all" if len(text) <= MAX_NOTE_CHARS else f"the first {MAX_NOTE_CHARS:,}"
         half = max(1, min(room, _EXCERPT_CHARS) // 2)
         pointer = f'[Note "{name}" has {kept} of these {len(text):,} characters; read_note gives more.]'
         return f"{pointer}\n{text[:half]}\n[…]\n{text[-half:]}"
 
     def _find(self, name: str) -> Note | None:
-        return self.records.get(Note, [_key(name)]).get(_key(name))
+        return self.records.get(Note, [self._key(name)]).get(self._key(name))
 
     def _put(self, name: str, topic: str, text: str) -> None:
         if self.message and not self.records.get(Message, [self.message.key]):
             raise NotFoundError("This conversation has been deleted, so nothing more is stored for it.")
-        data = {"text": self.records.masked(text)}
-        self.records.put_unindexed(
-            [Note(key=_key(name), topic=topic, thread_id=self.thread_id, at=datetime.now(UTC), data=data)]
+        data, now = {"text": self.records.masked(text)}, datetime.now(UTC)
+        note = Note(
+            key=self._key(name), topic=topic, thread_id=self.thread_id, at=now, data=data, agent=self.records.agent
         )
+        self.records.put_unindexed([note])
 
-
-def _key(name: str) -> str:
-    return f"{WRITTEN}:{name}"
+    def _key(self, name: str) -> str:
+        """Each of a user's agents has notes of its own."""
+        agent = self.records.agent
+        return f"{WRITTEN} for {derived_id(agent)}:{name}" if agent else f"{WRITTEN}:{name}"

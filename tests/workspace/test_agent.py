@@ -9,7 +9,7 @@ from projects import FILES, FIX, TEST_COMMAND, call, outcomes, results, together
 from talk import config, last_prompt
 
 from threadkeep import Limits, build_graph, guard_tool
-from threadkeep.graph.app.configured import configured_graph
+from threadkeep.graph.app.configured import configured_graph, remove_user_workspace
 from threadkeep.graph.app.settings import Settings
 from threadkeep.testing import ScriptedModel
 from threadkeep.workspace import Workspace, plan_in, planning_tools
@@ -116,6 +116,8 @@ def test_notes_last_and_belong_to_their_user(desk, shared_memory, user):
     assert "for read_note: orders" in last_prompt(desk.model)
     stranger = desk.say("Read it", call("read_note", name="orders"), thread="c", user_id=f"not {user}")
     assert outcomes(stranger) == [("read_note", "failed")]
+    other_agent = Agent(shared_memory, user, desk.tools, agent="hr")
+    assert "The notes are: none" in results(other_agent.say("Read it", call("read_note", name="orders")))[0]
     desk.say("Note this", call("write_note", name="secret", text="canary"), thread="d", incognito=True)
     assert "canary" not in str(shared_memory.user(user).export())
     shared_memory.user(user).delete_thread("t")
@@ -238,8 +240,13 @@ def test_on_a_server_each_user_has_a_folder_and_by_default_there_is_none(shared_
 
     each = {"workspace": str(repo), "user_workspaces": str(tmp_path / "users")}
     read = call("read_file", path="shop/prices.py")
-    assert ask("../ann", [call("apply_edits", edits=[FIX]), read], **each).endswith("sum(prices)")
+    index = call("search_meaning", question="prices")
+    assert ask("../ann", [index, call("apply_edits", edits=[FIX]), read], **each).endswith("sum(prices)")
     assert ask("bob", [read], **each).endswith("- 1")
     assert len(list((tmp_path / "users").iterdir())) == 2
     assert (repo / "shop/prices.py").read_text() == FILES["shop/prices.py"]
     assert ask("bob", [read]) == ""
+
+    remove_user_workspace(Settings.from_env(**each), shared_memory, "../ann")
+    [left] = (tmp_path / "users").iterdir()
+    assert (left / "shop/prices.py").read_text() == FILES["shop/prices.py"]

@@ -1,6 +1,7 @@
 """Each guard is tried for real, on files, variables and a listener that the test itself makes."""
 
 import json
+import multiprocessing
 import shutil
 import socket
 import subprocess
@@ -93,14 +94,14 @@ def test_nothing_is_left_running(work):
     assert sleepers("71.32") == []
 
 
-@pytest.mark.slow
 def test_a_command_ends_with_a_threadkeep_that_is_killed(work):
-    code = "import sys; from threadkeep.workspace import Workspace; Workspace(sys.argv[1]).run('sleep 171.33')"
-    with subprocess.Popen([sys.executable, "-c", code, work.path]) as process:
-        try:
-            eventually(lambda: sleepers("171.33"), 150)
-        finally:
-            process.kill()
+    process = multiprocessing.get_context("fork").Process(target=work.run, args=["sleep 171.33"])
+    process.start()
+    try:
+        eventually(lambda: sleepers("171.33"))
+    finally:
+        process.kill()
+        process.join()
     eventually(lambda: not sleepers("171.33"), 10)
 
 

@@ -42,7 +42,7 @@ def planning_tools() -> list[BaseTool]:
 def make_plan(steps: list[PlannedStep]) -> str:
     """Plan a request that takes several steps and changes something. Then call each step's tool, in order.
 
-    Confirming is no step: the user is asked by itself before a risky call. A new plan replaces the last.
+    Confirming is no step: the user is always asked before a risky call. A new plan replaces the last.
     """
     if not 1 <= len(steps) <= MAX_STEPS:
         raise InvalidInputError(f"A plan has from 1 to {MAX_STEPS} steps.")

@@ -17,9 +17,14 @@ from threadkeep.workspace.sandbox.kinds import CARGO, GO, GRADLE, MAVEN, NPM, Ki
 
 INSTALLED_IN_PROJECT = (".venv", "venv", "node_modules")
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
-_PARTS_OF_AN_INSTALLATION = (
-    "bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "boot", "conf", "release", "pkg", "src", "go.env",
-)  # fmt: skip
+_PARTS_LENT = {
+    "python": ["bin", "lib", "lib64", "include", "pyvenv.cfg"],
+    "node": ["bin", "lib", "include"],
+    "java": ["bin", "lib", "conf", "release"],
+    "gradle": ["bin", "lib"],
+    "mvn": ["bin", "lib", "boot", "conf/logging"],
+    "go": ["bin", "lib", "pkg", "src", "go.env"],
+}
 _PROGRAMS = {NPM: ["node"], GRADLE: ["java", "gradle"], MAVEN: ["java", "mvn"], GO: ["go"]}
 _IN_HOME = {
     CARGO: [".cargo/bin", ".cargo/registry", ".rustup/toolchains", ".rustup/settings.toml"],
@@ -47,7 +52,7 @@ def toolchain_for(project: Path, kinds: Sequence[Kind]) -> Toolchain:
     for kind in kinds:
         for name in _PROGRAMS.get(kind, []):
             if program := find_program(name, project):
-                _add_installation(tools, Path(program).resolve().parent.parent, project)
+                _add_installation(tools, name, Path(program).resolve().parent.parent, project)
         for part in _IN_HOME.get(kind, []):
             target = _GRADLE_CACHE / "modules-2" if kind is GRADLE else HOME / part
             tools.mounts.append(Mount(Path.home() / part, target))
@@ -64,22 +69,22 @@ def _add_python(tools: Toolchain, project: Path) -> None:
     activated = [Path(os.environ["VIRTUAL_ENV"])] if os.environ.get("VIRTUAL_ENV") else []
     for environment in (project / ".venv", project / "venv", *activated):
         if (settings := environment / "pyvenv.cfg").is_file():
-            _add_installation(tools, environment, project)
+            _add_installation(tools, "python", environment, project)
             # A command can write to this file, so what it names is lent only if that really is a Python.
             home = re.search(r"^home *= *(/[^\0\n]{1,255})$", settings.read_text(errors="replace"), re.MULTILINE)
             if home and any(Path(home[1]).parent.glob("lib/python3*/os.py")):
-                _add_installation(tools, Path(os.path.normpath(home[1])).parent, project)
+                _add_installation(tools, "python", Path(os.path.normpath(home[1])).parent, project)
     for prefix in (sys.prefix, sys.base_prefix):
-        _add_installation(tools, Path(prefix), project)
+        _add_installation(tools, "python", Path(prefix), project)
     packages = [Path(entry) for entry in sys.path if entry.endswith("site-packages")]
     tools.mounts += [Mount(folder, folder) for folder in packages if not folder.is_relative_to(project)]
 
 
-def _add_installation(tools: Toolchain, prefix: Path, project: Path) -> None:
+def _add_installation(tools: Toolchain, program: str, prefix: Path, project: Path) -> None:
     real, home = prefix.resolve(), Path.home().resolve()
     if home.is_relative_to(real) or real in (home / ".local", Path("/usr"), Path("/usr/local")):
         return
     tools.path.append(prefix / "bin")
     if not prefix.is_relative_to(project) and not real.is_relative_to(project):
-        parts = [part for part in _PARTS_OF_AN_INSTALLATION if (real / part).resolve().is_relative_to(real)]
+        parts = [part for part in _PARTS_LENT[program] if (real / part).resolve().is_relative_to(real)]
         tools.mounts += [Mount(real / part, prefix / part) for part in parts if not prefix.is_relative_to("/usr")]
