@@ -32,9 +32,9 @@ def authored_by(records: UserRecords) -> list[dict[str, Any]]:
     """What this user has put into spaces, as JSON-ready data."""
     rows = []
     for space in _written_to(records):
-        for kind in (Fact, Message):
-            theirs: Sequence[Fact | Message] = space.all(kind, author=records.user_id)  # type: ignore[type-var]
-            rows += [{"space": space.space, "record": NAMES[kind], **to_json(record)} for record in theirs]
+        theirs: list[Fact | Message] = [*space.all(Fact, author=records.user_id)]
+        theirs += space.all(Message, author=records.user_id)
+        rows += [{"space": space.space, "record": NAMES[type(record)], **to_json(record)} for record in theirs]
     return rows
 
 

@@ -15,6 +15,7 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
 from starlette import exceptions
 
+from threadkeep.graph.app.configured import remove_user_workspace
 from threadkeep.graph.app.served import served
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError
 from threadkeep.memory_store.long_term import LongTermMemory
@@ -239,6 +240,8 @@ async def erase_user(caller: Caller, request: Request) -> Erased:
         threads = await erase_threads(request.scope, memory.user_id)  # first, so that no run writes afterwards
     finally:
         await asyncio.to_thread(memory.erase)
+    server = await asyncio.to_thread(served)
+    await asyncio.to_thread(remove_user_workspace, server.settings, server.memory, memory.user_id)
     return Erased(user_id=memory.user_id, threads=threads)
 
 

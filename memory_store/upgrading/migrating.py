@@ -82,7 +82,7 @@ def _rewritten(page: list[models.Record], number: int, collection: Collection) -
     rewritten = []
     for point, payload in waiting:
         old, text = payload["metadata"], payload["page_content"]
-        new = payload | {"metadata": {**old, **migration.fields(old["record"], old | {"text": text})}}
+        new: Payload = payload | {"metadata": {**old, **migration.fields(old["record"], old | {"text": text})}}
         whole = parents.get(_parent_id(new), _NO_PARENT) if old["record"] == "passage" else new
         if migration.labels and (labels := labels_of(whole["metadata"].get("metadata") or {})):
             new["metadata"]["labels"] = labels

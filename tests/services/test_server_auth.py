@@ -41,8 +41,8 @@ def server(request, tmp_path_factory):
         database = stack.enter_context(postgres()) if request.param == "aegra" else None
         url = stack.enter_context(aegra(env, database, folder) if database else dev_server(env, folder))
 
-        def client(user):
-            token = KEYS.get(user) or jwt.encode({"sub": user, "exp": time.time() + 3600}, JWT_SECRET)
+        def client(user, **claims):
+            token = KEYS.get(user) or jwt.encode({"sub": user, "exp": time.time() + 3600, **claims}, JWT_SECRET)
             headers = {"Authorization": f"Bearer {token}"} if user else {}
             return stack.enter_context(httpx.Client(base_url=url, headers=headers, timeout=120))
 
@@ -95,6 +95,17 @@ def operations(server, ids):
 def test_a_turn_is_remembered_in_another_thread(server, hers):
     say(server.client("alice"), "What am I allergic to?")
     assert "zanzibarite" in server.endpoint.requests[-1]["messages"][0]["content"]
+
+
+def test_a_run_reads_the_spaces_of_its_token_and_no_others(server):
+    fact, question = {"text": "Invoices go out on quokkaday"}, "When do invoices go out?"
+    server.client("hana", spaces=["acme"]).post("/memory/facts?space=acme", json=fact).raise_for_status()
+    say(server.client("ivo", spaces=["acme"]), question)
+    assert "quokkaday" in server.endpoint.requests[-1]["messages"][0]["content"]
+    stranger, asked = server.client("jon"), len(server.endpoint.requests)
+    run = RUN | {"input": {"messages": question}, "context": {"memory_spaces": ["acme"]}}
+    stranger.post(f"/threads/{new_thread(stranger)}/runs/wait", json=run)
+    assert len(server.endpoint.requests) == asked
 
 
 def test_messages_and_threads_are_deleted(server):
