@@ -68,7 +68,8 @@ def report(what: str, calls: list[Call], erasure: Call) -> None:
 
 def measure(memory: Memory, folder: str) -> None:
     reader, writer, questions = memory.user("user-1"), memory.user("writer"), list(workload.questions())
-    process, resident = psutil.Process(), []
+    process = psutil.Process()
+    resident: list[int] = []
     reader.search_messages(questions.pop())
     assert is_on_disk(folder, SECRET)
 

@@ -185,7 +185,7 @@ def run_and_kill(folder: str, ledger: Ledger, rng: random.Random, seconds: dict[
             ledger.note(reports.recv())
     worker.join()
     if worker.exitcode != -9:
-        raise SystemExit(f"A worker failed by itself, with exit code {worker.exitcode}.")
+        raise SystemExit(f"A worker failed by itself, with exit code {worker.exitcode}. Faults so far: {ledger.faults}")
     if doing == "open":
         return doing
     return ledger.under_way.kind if ledger.under_way else "between writes"
@@ -206,9 +206,11 @@ def main(kills: int = 1000, seed: int = 0) -> None:
     seconds: dict[str, float] = {}
     killed: Counter[str] = Counter()
     with TemporaryDirectory() as folder:
-        for _ in range(kills):
+        for number in range(1, kills + 1):
             writes = 0 if rng.random() < SHARE_KILLED_WHILE_OPENING else rng.randint(1, MOST_WRITES_BEFORE_A_KILL)
             killed[run_and_kill(folder, ledger, rng, seconds, writes)] += 1
+            if number % 100 == 0:
+                print(f"After {number} kills: {len(ledger.faults)} faults", file=sys.stderr)
         ledger.note(Worker(folder, seed).contents(*USERS))
     print(f"{kills} kills in {time.perf_counter() - started:.0f} s, during: {dict(killed.most_common())}")
     print(f"{ledger.acknowledged.total()} writes acknowledged: {dict(ledger.acknowledged.most_common())}")

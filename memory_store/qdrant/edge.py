@@ -144,7 +144,7 @@ class EdgeClient(EdgeStore):
         self, collection_name: str, key: str, facet_filter: models.Filter | None = None, limit: int = 10, **options: Any
     ) -> models.FacetResponse:
         types.refuse_unknown(options)
-        request = edge.FacetRequest(key, limit, exact=True, filter=facet_filter and types.to_filter(facet_filter))
+        request = edge.FacetRequest(key, limit, exact=True, filter=types.to_filter(facet_filter or models.Filter()))
         with self._using(collection_name) as shard:
             hits = shard.engine.facet(request).hits
         return models.FacetResponse(

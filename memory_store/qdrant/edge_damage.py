@@ -32,8 +32,14 @@ def take_inventory(shard: Path, points_at_close: int | None = None) -> None:
     sizes = {file.relative_to(shard).as_posix(): 1 if file.suffix == ".json" else file.stat().st_size for file in files}
     inventory: dict[str, Any] = {"sizes": {name: size for name, size in sizes.items() if "/." not in name}}
     if points_at_close is not None:
-        inventory |= {"points": points_at_close, "operations": log_length(shard)}
+        inventory["points"] = points_at_close
     write_json(shard / _INVENTORY, inventory)
+
+
+def forget_point_count(shard: Path) -> None:
+    """Call before the first write to a shard that was closed."""
+    inventory = _read_json(shard / _INVENTORY)
+    write_json(shard / _INVENTORY, {"sizes": inventory["sizes"]})
 
 
 def check_files(shard: Path) -> int | None:
@@ -58,7 +64,7 @@ def check_files(shard: Path) -> int | None:
             for file, size in _required_sizes(segment):
                 _require_size(file, size)
             _check_ids(segment, all_flushed=last_flushed == operations - 1)
-    return inventory["points"] if inventory.get("operations") == operations else None
+    return inventory.get("points")
 
 
 def _required_sizes(segment: Path) -> Iterator[tuple[Path, int]]:
@@ -85,7 +91,8 @@ def _check_ids(segment: Path, *, all_flushed: bool) -> None:
     mappings, versions = segment / _MAPPINGS, segment / _VERSIONS
     changes = mappings.read_bytes() if mappings.exists() else b""
     versioned = versions.stat().st_size // _VERSION_SIZE if versions.exists() else 0
-    slots, live, at = 0, {}, 0
+    live: dict[bytes, int] = {}
+    slots, at = 0, 0
     while at < len(changes) and (kind := changes[at]) in _ID_SIZES:
         id_end = at + 1 + _ID_SIZES[kind]
         point, at = changes[at + 1 : id_end], id_end + 4 if kind in _INSERTIONS else id_end

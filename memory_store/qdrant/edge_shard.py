@@ -13,7 +13,7 @@ import qdrant_edge as edge
 from qdrant_client import models
 
 from threadkeep.memory_store.errors import StoreError
-from threadkeep.memory_store.qdrant.edge_damage import check_files, take_inventory
+from threadkeep.memory_store.qdrant.edge_damage import check_files, forget_point_count, take_inventory
 from threadkeep.memory_store.qdrant.edge_disk import MARGIN, DiskFullError, claim_index_pages
 from threadkeep.memory_store.qdrant.edge_log import cut_deep_values
 from threadkeep.memory_store.qdrant.edge_types import to_config, to_index
@@ -49,10 +49,14 @@ class Shard:
             log.warning("the log of %s holds metadata that is nested too deeply; cutting it short", path)
             cut_deep_values(path)
             engine = edge.EdgeShard.load(str(path))
-        found = engine.info().points_count
-        if expected not in (None, found):
-            engine.close()
-            raise ValueError(f"{path.name} has {found} of its {expected} records")
+        if expected is not None:
+            try:
+                if (found := engine.info().points_count) < expected:
+                    raise ValueError(f"{path.name} has {found} of its {expected} records")
+                forget_point_count(path)
+            except BaseException:
+                engine.close()
+                raise
         return cls(path, engine)
 
     def update(self, operation: edge.UpdateOperation) -> None:

@@ -306,6 +306,21 @@ def test_a_crash_in_the_middle_of_a_flush_is_not_damage(client, folder, tmp_path
     reopened.close()
 
 
+def test_a_write_torn_by_a_crash_is_not_taken_for_damage_later(closed_store, folder, tmp_path):
+    with (shard_of(copy(closed_store, folder)) / "wal/open-1").open("r+b") as log:
+        end = len(log.read(1_000_000).rstrip(b"\0"))
+        log.seek(end + -end % 8)  # entries are aligned to 8 bytes
+        log.write((40).to_bytes(8, "little") + b"torn")
+    EdgeClient.open(folder).close()
+    client = EdgeClient.open(folder)
+    client.upsert("c", [point(300)])
+    crashed = copy(folder, tmp_path / "crashed")
+    client.close()
+    reopened = EdgeClient.open(crashed)
+    assert list(contents(reopened)) == list(range(301))
+    reopened.close()
+
+
 def test_an_argument_that_would_be_ignored_is_refused(client):
     everyone = models.Filter()
     for call in (
