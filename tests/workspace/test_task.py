@@ -11,7 +11,7 @@ from talk import config
 
 from threadkeep import ThreadkeepError
 from threadkeep.testing import ScriptedModel
-from threadkeep.workspace import build_task_graph
+from threadkeep.workspace import Workspace, build_task_graph
 from threadkeep.workspace.task.prompts import steps_in
 
 RESEARCH = "The cause is at shop/prices.py:2."
@@ -31,7 +31,8 @@ def engineer(messages):
 
 
 @pytest.fixture
-def task(shared_memory, work, user):
+def task(shared_memory, repo, sandbox, user):
+    work = Workspace(repo, space=shared_memory.space(user), test_command=TEST_COMMAND)
     model, saver = ScriptedModel(replies=[engineer]), InMemorySaver()
 
     def go(given, as_user=user):
@@ -61,6 +62,8 @@ def test_each_phase_has_a_fresh_context_and_ends_in_a_file(task, repo, shared_me
     assert [step["changed"] for step in out["steps"]] == [["shop/prices.py"], ["CHANGES.md"]]
     assert [len(prompt) for prompt in task.model.prompts[-4:]] == [2, 4, 2, 4]
     assert "all 3 passed" in shared_memory.user(user).messages()[-1].text
+    lessons = {fact.text: fact.metadata["output"] for fact in shared_memory.space(user).facts()}
+    assert lessons["The tests can be run with `sh check.sh`."] == lessons["Changed shop/prices.py."] == "all 3 passed"
     shared_memory.user(user).erase()
     assert list(task.saver.list(None)) == []
 

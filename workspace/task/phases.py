@@ -21,7 +21,7 @@ from threadkeep.nodes.report import tolerating
 from threadkeep.nodes.run import Run, Setup
 from threadkeep.nodes.tool_calls.policy import guard_tool, policy_of
 from threadkeep.workspace.agent.alone import fresh_run, work
-from threadkeep.workspace.lessons import shown_result
+from threadkeep.workspace.lessons import MAX_LESSON_CHARS, evidence_in, shown_result
 from threadkeep.workspace.project import Project
 from threadkeep.workspace.repo.edits import Edit
 from threadkeep.workspace.repo.folder import OWN_FOLDER
@@ -89,6 +89,8 @@ class Phases:
         tools = [*_unasked_tools(project), _planned_edits(project, state["plan"], changed)]
         output = self._work(run, state, prompts.IMPLEMENT, assignment, tools)
         passed, tests = _run_tests(project, run)
+        if passed and changed:
+            _keep_as_lesson(project, run, output, tests)
         status = "failed" if passed is False else "done"
         steps[index] = steps[index] | {"status": status, "output": output, "changed": sorted(changed), "tests": tests}
         # A step may leave the tests failing for the next one to mend, so only the last decides.
@@ -176,6 +178,13 @@ def _run_tests(project: Project, run: Run) -> tuple[bool | None, str]:
     result = replace(result, output=redacted(result.output, project).strip()[-_TEST_OUTPUT_CHARS:])
     learn_from_tests(project, command, result, incognito=run.request.incognito)
     return result.exit_code == 0, shown_result(command, result)
+
+
+def _keep_as_lesson(project: Project, run: Run, account: str, tests: str) -> None:
+    """The model's account of a step, which the passing tests bear out."""
+    if project.lessons and not run.request.incognito and (evidence := evidence_in(tests)):
+        with tolerating(run.report, "store"):
+            project.lessons.keep(account[:MAX_LESSON_CHARS], evidence)
 
 
 def _tagged(**parts: str) -> str:

@@ -18,7 +18,7 @@ not name. The tests are run after every step, so running them is no step."""
 IMPLEMENT = """\
 You are carrying out one step of a plan that a person has approved. Do that step and no other, with apply_edits. Read \
 a file before you edit it: the step may be partly done already. Check your work with run_tests.
-End with two or three sentences on what you changed, or on why you could not."""
+End with two or three sentences on what was wrong and what you changed, or on why you could not."""
 
 SENT_BACK = "A person has sent back your last draft. Write it again.\n<draft>\n{draft}\n</draft>\nThey say: {feedback}"
 
