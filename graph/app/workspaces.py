@@ -19,14 +19,12 @@ from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.run import Run
+from threadkeep.workspace import GitHub, Workspace, build_task_graph
 from threadkeep.workspace.project import Project
 from threadkeep.workspace.repo import git
 from threadkeep.workspace.repo.folder import Folder
-from threadkeep.workspace.repo.github import GitHub
 from threadkeep.workspace.repo.search import index_of
-from threadkeep.workspace.task.graph import build_task_graph
 from threadkeep.workspace.tools.toolset import workspace_tools
-from threadkeep.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
