@@ -47,11 +47,13 @@ def search_messages(records: UserRecords, text: str, top_k: int, now: datetime) 
 
 def matching_facts(records: UserRecords, question: Question, top_k: int, current_at: datetime | None) -> list[Fact]:
     """In order of their signals' sum. The score is the plain cosine. Without `current_at`, history is searched too."""
-    status = "current" if current_at else ["current", "replaced"]
-    where = records.filter(record="fact", status=status, unexpired_at=current_at)
+    if current_at:
+        where = records.filter(record="fact", status="current", unexpired_at=current_at)
+    else:
+        where = records.filter(record="fact")
     vector, limit = vector_of(records, question), max(top_k, FACT_DEPTH)
     question = question.without("liking")
-    by_words = keyword_request(question, where, where, limit)
+    by_words = keyword_request(question, where, records.spaces_filter or where, limit)
     prefetch = models.Prefetch(
         query=by_words.query, using=by_words.using, filter=where, params=by_words.params, limit=limit
     )
