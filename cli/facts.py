@@ -111,7 +111,7 @@ def edit(
     url: Url = None,
 ) -> None:
     """Reword a fact. The old wording joins the history."""
-    with open_user(user, store, url, space=space, agent=agent, as_author=True) as memory:
+    with open_user(user, store, url, space=space, agent=agent) as memory:
         print_facts([memory.edit(fact_id, text)])
 
 

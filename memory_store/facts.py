@@ -121,7 +121,7 @@ def edit(records: UserRecords, fact_id: str, text: str, kind: Kind, at: datetime
         if text == old.text:
             return old
         new = replace(old, text=text, quote=text, confidence=1.0, at=at, last_said_at=at, happened_at=None)
-        new = replace(new, author=records.author or old.author, outdated_for={})
+        new = replace(new, outdated_for={})
         new = replace(new, kind=old.kind if kind == "other" else kind, message_id=None, thread_id=None, sources=())
         return _make_current(records, new, replace(old, id=new_id()), at)
 

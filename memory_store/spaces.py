@@ -101,4 +101,5 @@ def _written_to(records: UserRecords) -> Iterator[UserRecords]:
     theirs = of_anyone(record=[*_SAID, "passage"], author=records.user_id)
     points = records.collection.scan(theirs, with_payload=["metadata.user_id"])
     for owner in sorted({point.payload["metadata"]["user_id"] for point in points if point.payload}):
-        yield UserRecords(records.collection, owner)
+        if space_named_by(owner) is not None:
+            yield UserRecords(records.collection, owner)

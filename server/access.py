@@ -31,9 +31,10 @@ class Access:
 
     def to_change(self, fact_id: str) -> LongTermMemory:
         """A member of a space may change only what they put there."""
+        if self.space is None or self.is_operator:
+            return self.to_manage()
         memory = self.memory
-        is_member_only = self.space is not None and not self.is_operator
-        if is_member_only and require(records_of(memory), fact_id).author != self.user_id:
+        if require(records_of(memory), fact_id).author != self.user_id:
             raise HTTPException(403, "Only its author or an operator may change a space's fact.")
         return memory
 

@@ -9,6 +9,7 @@ from functools import partial
 from threadkeep.memory_store.audit import AUDIT, AUDIT_DETAILS, without_words
 from threadkeep.memory_store.checks import wording
 from threadkeep.memory_store.embedding import similarity
+from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.fact_changes import with_history
 from threadkeep.memory_store.records import Blanked, Fact, Forgotten, Message, Note
 from threadkeep.memory_store.removal.blanking import Blanker, blank_spans, without_item
@@ -47,12 +48,13 @@ def forget(
 
     An agent reaches what it can recall. But any agent may have repeated a fact that all share, so such a fact is
     blanked in all of their messages. The result shows only what this agent can see.
+    In a space, an author reaches only their own records.
     """
     asker = records
     with records.lock:
         if any(fact.agent is None for fact in records.get(Fact, fact_ids).values()):
             records = records.whole
-        facts, messages = records.all(Fact), records.all(Message)
+        facts, messages = _within_reach(records, fact_ids)
         gone = _with_earlier_versions(facts, fact_ids)
         staying = {fact.id: fact for fact in facts}
         for fact in gone:
@@ -79,6 +81,14 @@ def forget(
             records.remove(gone)  # last, so that after a crash the same call can finish the job
             log.info("%s: forgot %s and blanked %d messages", records, [f.id for f in gone], len(report))
     return Forgotten(tuple(filter(asker.can_see, gone)), len(report), report)
+
+
+def _within_reach(records: UserRecords, fact_ids: Sequence[str]) -> tuple[list[Fact], list[Message]]:
+    if records.author is None:
+        return records.all(Fact), records.all(Message)
+    if any(fact.author != records.author for fact in records.get(Fact, fact_ids).values()):
+        raise InvalidInputError("An author can forget only their own facts; for another's, leave out author=.")
+    return records.all(Fact, author=records.author), records.all(Message, author=records.author)
 
 
 def _with_earlier_versions(facts: Sequence[Fact], fact_ids: Sequence[str]) -> list[Fact]:

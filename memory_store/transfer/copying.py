@@ -63,6 +63,9 @@ def import_from(
 ) -> Imported:
     with ImportGuard(records) as guard:
         bundle = read_bundle(source, records.user_id)
+        if records.space is None:  # only what is in a space has an author
+            bundle.facts = [replace(fact, author=None) for fact in bundle.facts]
+            bundle.messages = [replace(message, author=None) for message in bundle.messages]
         facts, twins = _new_facts(records, bundle)
         messages = _new_messages(records, bundle, extract)
         report = progress or (lambda done, total: None)

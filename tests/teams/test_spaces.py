@@ -143,3 +143,27 @@ def test_a_space_can_be_exported_and_imported(memory, ana, acme):
         ana.user_id,
         acme.space,
     )
+
+
+def test_an_author_forgets_only_their_own_records(memory, ana, acme):
+    replaced = acme.store(INVOICES)
+    apps = acme.store("Invoices go out on the 5th", replaces=replaced)
+    acme.add_messages([INVOICES], "minutes")
+    hers = memory.space(acme.space, author=ana.user_id)
+    assert len(hers.forget(hers.store(INVOICES)).facts) == 1
+    assert texts(acme.history()) == texts(acme.messages()) == [INVOICES]
+    with pytest.raises(ThreadkeepError, match="only their own"):
+        hers.forget(apps)
+
+
+def test_an_edit_keeps_the_author(memory, ana, acme):
+    fact_id = memory.space(acme.space, author=ana.user_id).store(INVOICES)
+    assert memory.space(acme.space, author="root").edit(fact_id, f"{INVOICES} or 2nd").author == ana.user_id
+
+
+def test_what_a_user_imports_has_no_author(memory, ana, acme):
+    memory.space(acme.space, author=ana.user_id).store(INVOICES)
+    other = memory.user(f"not {ana.user_id}")
+    other.import_from(acme.export())
+    assert [fact.author for fact in other.facts()] == [None]
+    assert [row["space"] for row in ana.export()["authored"]] == [acme.space]
