@@ -193,10 +193,10 @@ def _fact(fact: Fact, turn: Turn) -> str:
 def _notes_on(fact: Fact, turn: Turn, verb: str) -> str:
     notes = [f"{verb} {fact.last_said_at.date()}"]
     if day := fact.happened_at and fact.happened_at.date():
-        if day < fact.at.date():
+        if day == turn.now.date():  # it may be over, or still to come
+            notes.append("dated today")
+        elif day <= fact.at.date():
             notes.append(f"happened {day}")
-        elif day == fact.at.date():  # it may have been over, or still to come
-            notes.append(f"dated {day}")
         else:
             notes.append(f"planned for {day}" if day >= turn.now.date() else f"was planned for {day}, now in the past")
     if not fact.is_current(turn.now) and (end := fact.replaced_at or fact.expires_at):

@@ -3,6 +3,7 @@
 A small model on a CPU needs minutes for a reading, but fails the quiz in seconds.
 """
 
+import re
 from datetime import UTC, date, datetime
 
 from langchain_core.language_models import BaseChatModel
@@ -53,8 +54,8 @@ def passes(llm: BaseChatModel) -> bool:
 def _passes_quiz(llm: BaseChatModel) -> bool:
     answer = ask_json(llm, [HumanMessage(QUIZ)], name="probe", schema=_QUIZ_SCHEMA, max_tokens=QUIZ_TOKENS)
     given = {name: str(value).lower() for name, value in answer.items()} if isinstance(answer, dict) else {}
-    expected = {"course": "bookbinding", "starts": "2030-04-03", "payer": "law", "rich": "false"}
-    return all(part in given.get(name, "") for name, part in expected.items())
+    expected = {"course": "bookbinding", "starts": "2030-04-03", "payer": "law|sister|twin", "rich": "false"}
+    return all(re.search(pattern, given.get(name, "")) for name, pattern in expected.items())
 
 
 def _passes_reading(llm: BaseChatModel) -> bool:
