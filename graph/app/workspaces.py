@@ -1,6 +1,7 @@
 """The workspace that the settings ask for: one folder for the CLI, or one for each user of a server."""
 
 import logging
+import os
 import re
 import shutil
 import threading
@@ -15,6 +16,7 @@ from langchain_core.tools import BaseTool
 from threadkeep.graph.app.settings import Settings
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.locks import NamedLocks
+from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.nodes.limits import Limits
@@ -46,12 +48,12 @@ class Workspaces:
 
     def of(self, user_id: str) -> Workspace:
         if not self._settings.user_workspaces:
-            return self._open(self._top)
+            return self._open(self._top, self._memory.space(self._settings.workspace_space or _space_for(self._top)))
         folder = self._top / derived_id(user_id)
         with _CREATING[folder]:
             if not folder.exists():
                 self._create(folder)
-        return self._open(folder)
+        return self._open(folder, self._memory.space(_space_for(folder), author=user_id))
 
     def remove(self, user_id: str) -> None:
         """A user's own folder, with its search index and its own space."""
@@ -60,7 +62,9 @@ class Workspaces:
             index.drop()
         self._memory.space(_space_for(folder)).erase()
         if folder.exists():
+            folder.chmod(0o700)
             with Folder(folder).locked(alone=True):
+                _make_removable(folder)
                 shutil.rmtree(folder)
 
     def tools(self) -> list[BaseTool]:
@@ -68,18 +72,19 @@ class Workspaces:
             assert run, "these tools are only given to build_graph"
             return self.of(run.request.user_id)._project
 
-        return workspace_tools(project_of, like=self._open(self._top)._project)
+        sample = self._open(self._top, self._memory.space(_space_for(self._top)))
+        return workspace_tools(project_of, like=sample._project)
 
     def task_graph(self, llm: BaseChatModel, limits: Limits, checkpointer: Any = None) -> Any:
         agent = self._settings.agent
         return build_task_graph(llm, self._memory, self.of, checkpointer=checkpointer, limits=limits, agent=agent)
 
-    def _open(self, folder: Path) -> Workspace:
+    def _open(self, folder: Path, space: LongTermMemory) -> Workspace:
         settings = self._settings
         threads = [settings.threads_location + ending for ending in ("", "-wal", "-shm")]
         return Workspace(
             folder,
-            space=self._memory.space(settings.workspace_space or _space_for(folder)),
+            space=space,
             github=self._github,
             test_command=settings.test_command,
             network=settings.workspace_network,
@@ -97,6 +102,14 @@ class Workspaces:
             draft.rename(folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def _make_removable(folder: Path) -> None:
+    """A command may have left folders that cannot be written to."""
+    for parent, names, _ in os.walk(folder):
+        for inner in (Path(parent, name) for name in names):
+            if not inner.is_symlink():
+                inner.chmod(0o700)
 
 
 def _space_for(folder: Path) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,13 +57,16 @@ class Documents:
 
     def index(self, path: str | Path, *, progress: Progress | None = None) -> Indexed:
         """Bring the index into line with a file or a folder. Other folders' files stay."""
+        return self._index(path, files_under, progress)
+
+    def _index(self, path: str | Path, find: Callable[[Path], list[Path]], progress: Progress | None = None) -> Indexed:
         root = Path(path).expanduser().resolve()
         prepare(self._collection, DOCUMENT_INDEXES, self._cluster)
         known = {file: found for file, found in self._known().items() if Path(file).is_relative_to(root)}
         if not root.exists() and not known:
             raise InvalidInputError(f"There is no file or folder {path}.")
         try:
-            files = files_under(root) if root.exists() else []
+            files = find(root) if root.exists() else []
         except OSError as error:
             raise InvalidInputError(f"Cannot read {error.filename}: {error.strerror}.") from error
         embedded, skipped = 0, {}

@@ -82,7 +82,9 @@ def has_role(tools: Iterable[BaseTool], role: str) -> bool:
 
 
 def briefings(tools: Iterable[BaseTool], run: Any) -> list[str]:
-    return [line for tool in tools if (briefing := policy_of(tool).briefing) for line in briefing(run)]
+    """Several tools may share one briefing, so that it is given whichever of them an app keeps."""
+    distinct = dict.fromkeys(policy_of(tool).briefing for tool in tools)
+    return [line for briefing in distinct if briefing for line in briefing(run)]
 
 
 def checked_args(tool: BaseTool, args: Args) -> Args:

@@ -13,6 +13,8 @@ from threadkeep.graph.app.configured import configured_graph, remove_user_worksp
 from threadkeep.graph.app.settings import Settings
 from threadkeep.testing import ScriptedModel
 from threadkeep.workspace import Workspace, plan_in, planning_tools
+from threadkeep.workspace.repo.folder import Folder
+from threadkeep.workspace.repo.search import index_of
 
 STEPS = [{"goal": tool, "tool": tool} for tool in ("look_up", "cancel", "refund")]
 
@@ -184,10 +186,15 @@ def test_tests_run_unasked_and_other_commands_and_edits_only_if_approved(coder, 
     assert (repo / "shop/prices.py").read_text() == FILES["shop/prices.py"]
 
 
-def test_search_by_meaning_cites_lines_and_is_not_shared_with_other_users(coder, shared_memory):
+def test_search_by_meaning_cites_lines_and_is_not_shared_with_other_users(coder, shared_memory, repo):
+    write(repo, dict.fromkeys(["node_modules/a.js", "private/a.txt"], "canary: telling buyers about a delivery"))
+    coder.tools = Workspace(repo, hidden=["private"]).tools()
     [found] = results(coder.say("Find it", call("search_meaning", question="telling buyers about a delivery")))
     assert found.startswith("shop/mail.py:1-2\n")
     assert shared_memory.documents.count() == 0
+    points, _ = (index := index_of(Folder(repo), shared_memory)).client.scroll(index.name, limit=100)
+    assert "parcel" in str(points)
+    assert "canary" not in str(points)
 
 
 def test_only_a_lesson_that_a_command_bore_out_is_kept_and_recalled(coder, shared_memory, user, repo):
@@ -202,8 +209,9 @@ def test_only_a_lesson_that_a_command_bore_out_is_kept_and_recalled(coder, share
     [lesson] = shared_memory.space(user).facts()
     assert lesson.metadata == {"topic": "lesson", "command": TEST_COMMAND, "exit_code": 1, "output": "off by one"}
     assert shared_memory.user(user).facts() == []
+    coder.tools = coder.tools[2:4]  # whichever tools an app keeps
     coder.say("Why do the totals fail?", thread="next week", user_id=f"colleague of {user}")
-    assert "because total subtracts 1" in last_prompt(coder.model)
+    assert last_prompt(coder.model).count("because total subtracts 1") == 1
 
 
 def test_an_approved_test_command_is_known_in_later_threads(shared_memory, user, repo, sandbox):
@@ -229,7 +237,7 @@ def test_a_recalled_claim_comes_with_what_really_happened(desk):
     assert r'refund "{\"order\": 8}" done' in last_prompt(desk.model)
 
 
-def test_on_a_server_each_user_has_a_folder_and_by_default_there_is_none(shared_memory, repo, tmp_path):
+def test_on_a_server_each_user_has_a_folder_and_by_default_there_is_none(shared_memory, repo, tmp_path, sandbox):
     def ask(user, replies, **settings):
         settings = Settings.from_env(store=str(tmp_path / "store"), learning="cautious", **settings)
         graph = configured_graph(settings, shared_memory, ScriptedModel(replies=[*replies, "Done."]), InMemorySaver())
@@ -238,14 +246,20 @@ def test_on_a_server_each_user_has_a_folder_and_by_default_there_is_none(shared_
             out = graph.invoke(Command(resume="yes"), config(), context={"user_id": user})
         return "".join(results(out))
 
-    each = {"workspace": str(repo), "user_workspaces": str(tmp_path / "users")}
+    each = {"workspace": str(repo), "user_workspaces": str(tmp_path / "users"), "workspace_space": "everyone"}
+    each["test_command"] = "mkdir -p locked/in; chmod 0 locked"
     read = call("read_file", path="shop/prices.py")
     index = call("search_meaning", question="prices")
-    assert ask("../ann", [index, call("apply_edits", edits=[FIX]), read], **each).endswith("sum(prices)")
+    assert ask("../ann", [index, call("run_tests"), call("apply_edits", edits=[FIX]), read], **each).endswith(
+        "sum(prices)"
+    )
     assert ask("bob", [read], **each).endswith("- 1")
     assert len(list((tmp_path / "users").iterdir())) == 2
     assert (repo / "shop/prices.py").read_text() == FILES["shop/prices.py"]
     assert ask("bob", [read]) == ""
+
+    assert shared_memory.space("everyone").facts() == []
+    assert "The tests can be run with" in str(shared_memory.user("../ann").export()["authored"])
 
     remove_user_workspace(Settings.from_env(**each), shared_memory, "../ann")
     [left] = (tmp_path / "users").iterdir()

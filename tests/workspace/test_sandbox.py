@@ -42,7 +42,10 @@ def test_a_forged_virtual_environment_lends_nothing(work, repo, tmp_path):
     private = write(tmp_path / "private", {"lib/key": "canary"})
     fake = write(repo / "fake", {"lib/python3/os.py": ""})
     (fake / "bin").symlink_to(private / "lib")
-    for home in (private, fake):
+    # Read with its link, this path names the fake Python. Read as text, it names the private folder.
+    write(repo, {"a/private/lib/python3/os.py": "", "a/b/c/file": ""})
+    (repo / "deep").symlink_to("a/b/c")
+    for home in (private, fake, f"{repo}/deep/../../private"):
         write(repo, {".venv/pyvenv.cfg": f"home = {home}/bin\n"})
         assert "canary" not in work.run(f"cat {private}/lib/key fake/bin/key").output
 
@@ -53,10 +56,20 @@ def test_the_environment_stays_outside(work, monkeypatch):
 
 
 def test_secrets_in_the_folder_are_hidden_and_left_whole(repo, sandbox):
-    write(repo, {".env": "KEY=canary", "api/.env.local": "KEY=canary", ".env.example": "KEY=sample", "db/a": "canary"})
+    write(
+        repo,
+        {
+            ".env": "KEY=canary",
+            ".devcontainer/.env.local": "KEY=canary",
+            ".env.example": "KEY=sample",
+            "db/a": "canary",
+        },
+    )
     git(repo, "remote", "add", "origin", "https://ann:canary@example.com/shop.git")
     work = Workspace(repo, hidden=["db"])
-    output = work.run("cat .env api/.env.local .env.example db/a .git/config; echo x > .env; rm -rf .env db").output
+    output = work.run(
+        "cat .env .devcontainer/.env.local .env.example db/a .git/config; echo x > .env; rm -rf .env db"
+    ).output
     assert "canary" not in output
     assert "KEY=sample" in output
     assert "https://example.com/shop.git" in output
@@ -79,8 +92,11 @@ def test_git_can_be_read_but_not_changed(work, repo):
     assert git(repo, "status", "--short") == ""
 
 
-def test_a_missing_git_folder_cannot_be_created(tmp_path, sandbox):
-    assert Workspace(tmp_path).run("mkdir -p .git/hooks || mkdir -p .threadkeep/x").exit_code != 0
+def test_what_is_protected_cannot_be_created_if_it_is_missing(tmp_path, sandbox):
+    assert (
+        Workspace(tmp_path).run("mkdir -p .git/hooks || mkdir -p .threadkeep/x || echo A=1 > .env || rm .env").exit_code
+        != 0
+    )
     assert list(tmp_path.iterdir()) == []
 
 

@@ -85,21 +85,42 @@ def test_a_person_can_send_back_or_edit_and_only_named_files_change(task, repo):
 def test_only_the_owners_answer_to_this_pause_counts_and_no_ends_the_task(task, repo):
     first = {"id": task.first["__interrupt__"][0].value["id"], "decisions": ["approve"]}
     task.answer(first)
-    assert document(task.answer(first)).name == "plan.md"
+    with pytest.raises(ThreadkeepError, match="already answered"):
+        task.answer(first)
     with pytest.raises(ThreadkeepError, match="another user"):
         task.answer("approve", as_user="stranger")
+    with pytest.raises(ThreadkeepError, match="another user"):
+        task({"messages": "Do mine"}, as_user="stranger")
+    assert document(task(None)).name == "plan.md"
     assert task.answer("no")["status"] == "rejected"
     assert (repo / "shop/prices.py").read_text() == FILES["shop/prices.py"]
 
 
 def test_after_a_failure_a_finished_step_is_not_taken_again(task):
     task.answer("yes")
-    task.model.replies = [lambda m: 1 / 0 if "<done>" in m[1].text else engineer(m)]
+    task.model.replies = [lambda m: 1 / 0 if "<done>" in m[1].text and len(m) > 2 else engineer(m)]
     with pytest.raises(ZeroDivisionError):
         task.answer("yes")
     task.model.replies, calls = [engineer], len(task.model.prompts)
-    assert task(None)["status"] == "done"
+    out = task(None)
+    assert (out["status"], out["steps"][1]["changed"]) == ("done", ["CHANGES.md"])
     assert len(task.model.prompts) == calls + 2
+
+
+def test_a_task_whose_tests_cannot_be_run_is_not_done(task, repo):
+    task.answer("yes")
+    (repo / ".env").symlink_to("README.md")
+    out = task.answer("yes")
+    assert out["status"] == "untested"
+    assert "The tests were not run" in out["messages"][-1].text
+
+
+def test_a_link_among_the_tasks_files_is_not_written_through(task, repo):
+    (repo / ".threadkeep/.gitignore").unlink()
+    (repo / ".threadkeep/.gitignore").symlink_to("../README.md")
+    with pytest.raises(ThreadkeepError, match="is a link"):
+        task({"messages": "Another task"})
+    assert (repo / "README.md").read_text() == FILES["README.md"]
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,8 @@ class Folder:
             raise InvalidInputError(f"{shown(path)} is not a usable path.")
         if not found.is_relative_to(self.root):
             raise InvalidInputError(f"{shown(path)} leads outside the workspace.")
+        if Path(path).parts[:1] == (OWN_FOLDER,) and found != self.root / path:  # it is written to without asking
+            raise InvalidInputError(f"{shown(path)} is a link, and nothing in {OWN_FOLDER} may be one.")
         if self.is_hidden(found):
             raise InvalidInputError(f"{shown(path)} is off limits, since it may hold secrets.")
         return found

@@ -1,6 +1,7 @@
 """Listing and searching the project's files: by text with ripgrep, and by meaning with the document index."""
 
 import re
+from pathlib import Path
 
 from threadkeep.memory_store.documents.library import Documents
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError
@@ -30,14 +31,21 @@ def search_text(folder: Folder, pattern: str, path: str = ".", glob: str = "") -
 
 def search_meaning(folder: Folder, memory: Memory, question: str) -> list[str]:
     """The passages that best answer a question, each under its citation. Files that have changed are indexed first."""
-    if (count := len(list_files(folder))) > MAX_INDEXED_FILES:
+    if (count := len(names := list_files(folder))) > MAX_INDEXED_FILES:
         raise InvalidInputError(f"There are {count:,} files, and at most {MAX_INDEXED_FILES:,} can be indexed.")
     documents = Documents(index_of(folder, memory), memory._cluster, mask=memory._mask)
     with folder.locked():
-        documents.index(folder.root)
+        # A command may have run since the listing, and left a link in a file's place.
+        listed = [folder.root / name for name in names]
+        files = [file for file in listed if file.is_file() and file.resolve() == file and _is_shown(folder, file)]
+        documents._index(folder.root, lambda root: files)
     found = documents.as_retriever(PASSAGES).invoke(question)
-    allowed = [passage for passage in found if not folder.is_hidden(folder.root / passage.metadata["source"])]
-    return [f"{citation(passage)}\n{passage.page_content}" for passage in allowed]
+    return [f"{citation(passage)}\n{passage.page_content}" for passage in found]
+
+
+def _is_shown(folder: Folder, file: Path) -> bool:
+    """A name with a line break in it is listed as two lines, and the second could be any path."""
+    return file.is_relative_to(folder.root) and not folder.is_hidden(file)
 
 
 def index_of(folder: Folder, memory: Memory) -> Collection:

@@ -18,7 +18,8 @@ from threadkeep.workspace.sandbox.kinds import MAKE, kinds_of
 from threadkeep.workspace.sandbox.toolchains import INSTALLED_IN_PROJECT, toolchain_for
 
 MAX_COMMAND_BYTES = 16_000
-_READ_ONLY = (".git", OWN_FOLDER)
+_PROTECTED = (".git", OWN_FOLDER, ".env")
+"""What is in these is acted on outside the sandbox: by git, by a task, and by Threadkeep's CLI as it starts."""
 _ENV = {
     "HOME": str(HOME), "LANG": "C.UTF-8", "TERM": "dumb", "NO_COLOR": "1", "CI": "true",
     "PYTHONDONTWRITEBYTECODE": "1",  # Python would miss an edit of the same length within the same second
@@ -78,14 +79,15 @@ def _sandbox_program(root: Path) -> tuple[bool, str]:
 def _covers(folder: Folder, copy: Folder | None) -> Iterator[list[Mount]]:
     """The mounts that make parts of the project read-only, and that hide its secrets."""
     root = folder.root
-    if link := next((name for name in _READ_ONLY if (root / name).is_symlink()), None):
+    if link := next((name for name in _PROTECTED if (root / name).is_symlink()), None):
         raise WorkspaceError(f"{link} is a link, which the sandbox cannot protect, so no command is run here.")
     with TemporaryDirectory(prefix="threadkeep-") as scratch:
         empty_folder, empty_file, git_settings = (Path(scratch, name) for name in ("folder", "file", "config"))
         empty_folder.mkdir()
         empty_file.touch()
         nearby = _near_the_top(root)
-        read_only = [path for path in nearby if path.name == ".git" or path == root / OWN_FOLDER]
+        read_only = [path for path in nearby if path.name == ".git"]
+        read_only += [root / name for name in (OWN_FOLDER, ".env") if (root / name).is_dir()]
         if copy:
             read_only += installed_in(folder)
         elif (own := Path(sys.prefix).resolve()).is_relative_to(root):  # what is written there, Threadkeep would run
@@ -93,19 +95,28 @@ def _covers(folder: Folder, copy: Folder | None) -> Iterator[list[Mount]]:
         covers = [Mount(path, path) for path in read_only]
 
         # What is missing must be covered too, or a command could create it.
-        missing = [root / name for name in _READ_ONLY if not (root / name).exists()]
+        missing = [root / name for name in _PROTECTED if not (root / name).exists()]
         secret = [] if copy else [path for path in nearby if is_env_file(path) and path.is_file()]
         secret += [path for path in folder.hidden if path.exists() and path.resolve() == path and not copy]
-        covers += [Mount(empty_file if path.is_file() else empty_folder, path) for path in [*missing, *secret]]
+        for path in [*missing, *secret]:
+            covers.append(Mount(empty_file if path.is_file() or path.name == ".env" else empty_folder, path))
         if (settings := root / ".git/config").is_file() and not settings.is_symlink():
             git_settings.write_text(_CREDENTIALS.sub("", settings.read_text(errors="replace")))
             covers.append(Mount(git_settings, settings))
         try:
             yield covers
         finally:
-            for path in [] if copy else missing:  # mounting on it has left an empty folder
-                with suppress(OSError):
-                    path.rmdir()
+            for path in [] if copy else missing:
+                _remove_if_empty(path)
+
+
+def _remove_if_empty(path: Path) -> None:
+    """Mounting on a missing path leaves an empty file or folder there."""
+    with suppress(OSError):
+        if path.is_dir():
+            path.rmdir()
+        elif not path.stat().st_size:
+            path.unlink()
 
 
 def _near_the_top(folder: Path, depth: int = 3) -> list[Path]:
@@ -117,6 +128,6 @@ def _near_the_top(folder: Path, depth: int = 3) -> list[Path]:
                 continue
             if entry.name.startswith("."):
                 found.append(Path(entry))
-            elif depth > 1 and entry.is_dir() and entry.name not in INSTALLED_IN_PROJECT:
+            if depth > 1 and entry.is_dir() and entry.name not in (".git", *INSTALLED_IN_PROJECT):
                 found += _near_the_top(Path(entry), depth - 1)
     return found

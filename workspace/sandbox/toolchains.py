@@ -72,8 +72,8 @@ def _add_python(tools: Toolchain, project: Path) -> None:
             _add_installation(tools, "python", environment, project)
             # A command can write to this file, so what it names is lent only if that really is a Python.
             home = re.search(r"^home *= *(/[^\0\n]{1,255})$", settings.read_text(errors="replace"), re.MULTILINE)
-            if home and any(Path(home[1]).parent.glob("lib/python3*/os.py")):
-                _add_installation(tools, "python", Path(os.path.normpath(home[1])).parent, project)
+            if home and any((base := Path(os.path.normpath(home[1])).parent).glob("lib/python3*/os.py")):
+                _add_installation(tools, "python", base, project)
     for prefix in (sys.prefix, sys.base_prefix):
         _add_installation(tools, "python", Path(prefix), project)
     packages = [Path(entry) for entry in sys.path if entry.endswith("site-packages")]

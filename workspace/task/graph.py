@@ -9,6 +9,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
+from threadkeep.graph.compiled import MemoryGraph
 from threadkeep.graph.identity import Context
 from threadkeep.graph.savers import with_async
 from threadkeep.graph.state import Input
@@ -43,7 +44,8 @@ def build_task_graph(
     def project_of(run: Run) -> Project:
         return (workspace if isinstance(workspace, Workspace) else workspace(run.request.user_id))._project
 
-    phases = Phases(_setup(llm, memory, limits or long_work_limits(llm), agent), project_of)
+    setup = _setup(llm, memory, limits or long_work_limits(llm), agent)
+    phases = Phases(setup, project_of)
     graph = StateGraph(TaskState, Context, input_schema=Input, output_schema=TaskOutput)
     for node in (phases.begin, phases.research, phases.review, phases.plan, phases.implement, phases.report):
         graph.add_node(node.__name__, node, input_schema=TaskState)
@@ -57,8 +59,8 @@ def build_task_graph(
 
     if isinstance(checkpointer, BaseCheckpointSaver):
         checkpointer = with_async(checkpointer)
-        clear_on_erase(memory, checkpointer, tagged=False)
-    return graph.compile(checkpointer, name="threadkeep-task")
+        clear_on_erase(memory, checkpointer)
+    return MemoryGraph.around(graph.compile(checkpointer, name="threadkeep-task"), setup)
 
 
 def _next(state: TaskState) -> str:

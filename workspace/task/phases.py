@@ -26,6 +26,7 @@ from threadkeep.workspace.project import Project
 from threadkeep.workspace.repo.edits import Edit
 from threadkeep.workspace.repo.folder import OWN_FOLDER
 from threadkeep.workspace.task import prompts, review
+from threadkeep.workspace.task.journal import Journal
 from threadkeep.workspace.task.state import TaskState
 from threadkeep.workspace.tools.commands import apply_to, learn_from_tests
 from threadkeep.workspace.tools.toolset import GROUND_RULES, briefing, redacted, workspace_tools
@@ -82,17 +83,19 @@ class Phases:
     def implement(self, state: TaskState) -> Update:
         """Takes one step, so that each finished step is in a checkpoint before the next begins."""
         run, steps = self._open(state), list(state["steps"])
-        project, changed = self.project_of(run), set[str]()
+        project = self.project_of(run)
         index = next(index for index, step in enumerate(steps) if step["status"] == "pending")
         earlier = "\n\n".join(f"Step {n}: {s['output']}\n{s['tests']}" for n, s in enumerate(steps[:index], 1))
         assignment = _tagged(task=state["task"], plan=state["plan"], done=earlier, your_step=steps[index]["input"])
-        tools = [*_unasked_tools(project), _planned_edits(project, state["plan"], changed)]
+        journal = Journal(project.folder, f"{state['folder']}/step-{index + 1}.json")
+        tools = [*_unasked_tools(project), _planned_edits(project, state["plan"], journal)]
         output = self._work(run, state, prompts.IMPLEMENT, assignment, tools)
+        changed = journal.changed()
         passed, tests = _run_tests(project, run)
         if passed and changed:
             _keep_as_lesson(project, run, output, tests)
-        status = "failed" if passed is False else "done"
-        steps[index] = steps[index] | {"status": status, "output": output, "changed": sorted(changed), "tests": tests}
+        status = {True: "done", False: "failed", None: "untested"}[passed]
+        steps[index] = steps[index] | {"status": status, "output": output, "changed": changed, "tests": tests}
         # A step may leave the tests failing for the next one to mend, so only the last decides.
         return {"steps": steps, "status": "implement" if index + 1 < len(steps) else status}
 
@@ -151,7 +154,7 @@ def _unasked_tools(project: Project) -> list[BaseTool]:
     return [tool for tool in tools if not policy_of(tool).approval and tool.name not in ("make_plan", "write_note")]
 
 
-def _planned_edits(project: Project, plan: str, changed: set[str]) -> BaseTool:
+def _planned_edits(project: Project, plan: str, journal: Journal) -> BaseTool:
     """Approving the plan has approved edits to the files that it names, and to no others."""
 
     def apply_edits(edits: list[Edit]) -> str:
@@ -160,9 +163,8 @@ def _planned_edits(project: Project, plan: str, changed: set[str]) -> BaseTool:
         for name in names:
             if not re.search(rf"(?<![\w./-])(\./)?{re.escape(name)}(?![\w/-]|\.\w)", plan):
                 raise InvalidInputError(f"The approved plan does not name {name}, so nothing was changed.")
-        done = apply_to(project, edits)
-        changed.update(names)
-        return done
+        journal.about_to_change(names)
+        return apply_to(project, edits)
 
     return guard_tool(apply_edits, "write", approval=False)
 

@@ -7,7 +7,7 @@ from threadkeep.graph.state import Input, ThreadState
 
 class TaskOutput(Input, total=False):
     status: str
-    """What is under way: research, plan or implement. At the end: done, failed or rejected."""
+    """What is under way: research, plan or implement. At the end: done, failed, untested or rejected."""
     research: str
     plan: str
     steps: list[dict[str, Any]]
