@@ -85,7 +85,7 @@ class MemoryNodes:
     recall: Runnable[Any, Any]
     assemble_prompt: Runnable[Any, Any]
     llm: Runnable[Any, Any]
-    """Yours may stand in for it: send `state["prompt"].messages`, and add the reply to `messages`."""
+    """You may use your own node instead: send `state["prompt"].messages`, and add the reply to `messages`."""
     extract_facts: Runnable[Any, Any]
     dedupe_store: Runnable[Any, Any]
 

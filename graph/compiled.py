@@ -66,14 +66,17 @@ class MemoryGraph(CompiledStateGraph[Any, Any, Any, Any]):
         finally:
             if call.lock:
                 call.lock.stop_taking_cleanups()
-                if call.lock.cleanups:  # they block
+                if call.lock.cleanups:  # cleanups do blocking I/O
                     await in_a_thread(call.lock.release)
                 else:
                     call.lock.release()
 
 
 class _Call:
-    """The arguments of one call of the graph, checked and completed. Inside another graph, checking is left to that."""
+    """The arguments of one call of the graph, checked and completed.
+
+    When this graph runs inside another, the outer graph does the checking.
+    """
 
     def __init__(self, graph: MemoryGraph, input: Any, config: RunnableConfig | None, options: dict[str, Any]) -> None:
         self.setup, self.input, self.config, self.options = graph.setup, input, config, options
@@ -115,7 +118,7 @@ class _Call:
 
 
 def _check_agent(agent: str | None, saved: CheckpointTuple | None) -> None:
-    """Another agent would store the rest of the paused turn as its own."""
+    """Only the agent that paused a turn may resume it. Another would store the rest of the turn as its own."""
     messages = saved.checkpoint["channel_values"].get("messages") if saved else None
     if messages and pauses_in(saved) and (mark := mark_of(messages[-1])) and mark.get("agent") != agent:
         whose = f"the agent {mark['agent']!r}" if "agent" in mark else "a graph with no agent"

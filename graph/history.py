@@ -1,4 +1,4 @@
-"""The messages in a thread's earlier checkpoints: which are on a branch that it has left, and taking one out of all."""
+"""Work on a thread's earlier checkpoints: find the messages on abandoned branches, and remove a message from all."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -37,7 +37,8 @@ class _SavedBranches:
             return set()
         parents = {_id_of(saved.parent_config) for saved in self._history if saved.parent_config}
         tips = [saved for saved in self._history if _id_of(saved.config) not in parents]
-        # What a host has trimmed is in earlier checkpoints too, but only another branch still ends with it.
+        # Messages that a host has trimmed are in earlier checkpoints too. A message counts as abandoned only if another
+        # branch still ends with it.
         return _ids_in(self._history) & set(message_ids) if _ids_in(tips) & set(message_ids) else set()
 
     def leading_to(self, message_id: str) -> list[AnyMessage]:
@@ -68,7 +69,8 @@ def remove_messages(saver: Saver, thread_id: str, message_ids: Collection[str]) 
         return False
     texts = {text for message in unwanted for text in _strings_in(message.content)}
     history = [_rewritten(saved, message_ids, texts) for saved in history]
-    _put_all(InMemorySaver(serde=saver.serde), history)  # if this thread cannot be put back, find out while it is there
+    # A trial run, so that a thread that cannot be written back fails before it is deleted.
+    _put_all(InMemorySaver(serde=saver.serde), history)
     saver.delete_thread(thread_id)
     _put_all(saver, history)
     return True
@@ -87,7 +89,10 @@ def _put_all(saver: Saver, history: Sequence[CheckpointTuple]) -> None:
 
 def _rewritten(saved: CheckpointTuple, ids: Collection[str], texts: Collection[str]) -> CheckpointTuple:
     def without(value: Any) -> Any:
-        """A run's input is saved as it was given, before its messages got ids. There they are known by their text."""
+        """A run's input is saved as it was given, before its messages got ids.
+
+        So in a saved input, messages are matched by their text.
+        """
         if is_unwanted(value):
             return []
         if isinstance(value, BaseMessage):

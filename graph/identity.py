@@ -110,14 +110,20 @@ def _spaces(asked: Collection[str] | None, member_of: Sequence[str] | None) -> l
 
 
 def check_owner(user_id: str, owner: str | None, messages: Sequence[AnyMessage]) -> None:
-    """A thread belongs to its first user. Inside another graph we keep no state, but our replies are marked."""
+    """A thread belongs to its first user.
+
+    Inside another graph we keep no state, so the owner is read from the marks on our replies.
+    """
     marks = {tag for message in messages if (tag := mark_of(message).get("user"))}
     if owner not in (None, user_id) or marks - {user_tag(user_id)}:
         raise NotOwnerError("This thread belongs to another user; start a new one.")
 
 
 def thread_id_of(config: RunnableConfig, messages: Sequence[AnyMessage]) -> str:
-    """Without one in the config, a conversation is known by its first message, and from then on by our replies."""
+    """The thread id from the config.
+
+    Without one, it is derived from the first message, and on later turns read from the marks on our replies.
+    """
     if (thread_id := config.get("configurable", {}).get("thread_id")) is not None:
         return checked_id(thread_id, "thread id")
     if known := next((name for message in reversed(messages) if (name := mark_of(message).get("thread"))), None):

@@ -1,4 +1,4 @@
-"""Tools with which the model can work the memory of the run's user and spaces, and of nobody else."""
+"""Tools that let the model search and change the memory of the run's user and spaces, and of nobody else."""
 
 from collections.abc import Mapping
 from functools import partial

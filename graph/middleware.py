@@ -43,7 +43,10 @@ class _State(AgentState[Any]):
 
 
 class _RunHolder(str):
-    """A run in the agent's state. A fork's checkpointer saves a copy of that state, and can save a string."""
+    """Holds a `Run` in the agent's state.
+
+    A forked sub-agent's checkpointer saves a copy of that state, and it can save a string but not a `Run`.
+    """
 
     run: Run
 
@@ -81,11 +84,17 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
 
     @property
     def name(self) -> str:
-        """deepagents has a `MemoryMiddleware` too, for its AGENTS.md files, and drops it for another of that name."""
+        """The name must differ from that of deepagents' own `MemoryMiddleware`, which reads its AGENTS.md files.
+
+        deepagents drops its own middleware if another has the same name.
+        """
         return f"Threadkeep{super().name}" if "deepagents" in sys.modules else super().name
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        """The agent has already put the new message in the thread. A stranger's must not stay there."""
+        """The agent has already put the new message in the thread.
+
+        If it is from someone other than the thread's owner, it must not stay there.
+        """
         request, thread = read_request(runtime.context, get_config()), state.get("memory_thread") or ThreadState()
         # The messages channel of deepagents may leave a message without an id, and the store knows messages by theirs.
         lacks_ids = not all(message.id for message in state["messages"])
@@ -183,7 +192,7 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
         return run, request.override(system_message=system, messages=messages)
 
     def _system_messages_to_keep(self, request: ModelRequest[Any]) -> list[AnyMessage]:
-        """Those that would be merged into our instructions as text, if any of them has content blocks to lose."""
+        """The system messages to send unchanged, because merging them into our text would lose their content blocks."""
         given: list[AnyMessage] = [request.system_message] if request.system_message else []
         if self._trim_history:
             in_thread = {str(m.content): m for m in request.messages if isinstance(m, SystemMessage)}

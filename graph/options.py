@@ -34,7 +34,10 @@ class MemoryOptions(TypedDict, total=False):
     remember: str | None
     """The app's own words on what to keep, and what never to keep."""
     agent: str | None
-    """What this graph hears and learns is recalled only by graphs of this name. All recall what has no agent."""
+    """What this graph hears and learns is recalled only by graphs of this name.
+
+    Records with no agent are recalled by every graph.
+    """
     limits: Limits | None
     knowledge: RetrieverLike | None
     prices: Prices | None
@@ -58,7 +61,7 @@ def check_options(memory: Memory, options: MemoryOptions) -> None:
 def set_up(
     llm: BaseChatModel, memory: Memory, options: MemoryOptions, *, works_queue: bool = True, **more: Any
 ) -> Setup:
-    """Fill in the defaults, and have the memory's queue worked off with this setup. `more` are `Setup`'s own fields."""
+    """Fill in the defaults, and have this setup process the memory's queue. `more` are `Setup`'s own fields."""
     check_options(memory, options)
     if not isinstance(llm, Runnable):
         raise InvalidInputError(f"llm must be a LangChain chat model, not a {type(llm).__name__}.")

@@ -22,7 +22,10 @@ class ThreadState(TypedDict, total=False):
     """For the middleware, what `seen` was before this turn."""
     trimmed: bool
     restrictions: dict[str, Any]
-    """What the turn in progress was limited to. It holds after a pause, whatever the resuming call says."""
+    """The restrictions that the turn in progress began with.
+
+    They still apply after a pause, whatever the resuming call asks for.
+    """
 
 
 class Input(TypedDict):
@@ -60,7 +63,10 @@ def thread_state(old: ThreadState, request: Request, messages: Sequence[AnyMessa
 
 
 def unseen(messages: Sequence[AnyMessage], thread: ThreadState) -> list[AnyMessage]:
-    """What came after the last turn's message and our replies to it. A last message sent again may be an edit."""
+    """The messages that no turn has handled: those after the last turn's message and our replies to it.
+
+    If that last message is sent again, it may be an edit.
+    """
     ids = [message.id for message in messages]
     start = ids.index(thread["seen"]) + 1 if thread.get("seen") and thread["seen"] in ids else 0
     start = max([start, *(i + 1 for i, message in enumerate(messages) if mark_of(message))])

@@ -32,7 +32,8 @@ STOP = "__threadkeep_stop"
 
 Update = dict[str, Any]
 
-# asyncio's own pool has a few threads more than there are cores, and a step mostly waits for a model.
+# Steps mostly wait for a model, so they need more threads than asyncio's pool, which has only a few more than there are
+# cores.
 _POOL = ThreadPoolExecutor(256, "threadkeep-step")
 
 
@@ -128,7 +129,7 @@ def _to_store(messages: Sequence[AnyMessage], thread: ThreadState) -> list[AnyMe
     if _owns_checkpoints():
         return new
     if checkpointer_in(get_config()):
-        # A host keeps the messages of runs that failed: they may be incognito, erased since, or a stranger's.
+        # A host keeps the messages of runs that failed: they may be incognito, erased since, or another user's.
         return unanswered(new)[-1:]
     return unanswered(new)  # without a checkpointer, the history is sent again every time
 

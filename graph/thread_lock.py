@@ -21,7 +21,7 @@ class ThreadLock:
     def __init__(self, saver: Saver, thread_id: str) -> None:
         self.connection, self.thread_id = connection_of(saver), thread_id
         self.user_id: str | None = None
-        """Whose run holds it, once that run has been let in."""
+        """The user whose run holds the lock, once that run has passed its checks."""
         self.cleanups: list[Callable[[], object]] = []
         self._lock = _LOCKS[self.connection, thread_id]
 

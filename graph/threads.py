@@ -65,7 +65,10 @@ class SavedThreads:
         return self._change(user_id, thread_id, partial(remove_messages, self.saver, message_ids=[message_id]))
 
     def _change(self, user_id: str, thread_id: str, change: Callable[[str], bool]) -> bool:
-        """Now or, if a run is on the thread, as that ends: the caller may be one of the run's own tools."""
+        """Change the thread now or, if a run is using it, when that run ends.
+
+        Waiting is not safe: the caller may be one of the run's own tools.
+        """
 
         def change_if_theirs(thread_id: str) -> bool:
             if not self._is_theirs(user_id, thread_id):

@@ -31,7 +31,7 @@ def clean(text: str) -> str:
 
 
 def wording(text: str) -> str:
-    """The text without what a repeat may differ in: case, spacing and the final stop."""
+    """The text in the form in which repeats are compared: case, spacing and the final full stop are ignored."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。")
 
 

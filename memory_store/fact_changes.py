@@ -16,7 +16,10 @@ def new_id() -> str:
 
 
 def learn(said: Fact, decision: Decision, known: Mapping[str, Fact]) -> Learned:
-    """The facts that change when `said` is heard. `known` has those that the decision names, and any in its words."""
+    """The facts that change when `said` is heard.
+
+    `known` has the facts that the decision names, and any with the same wording as `said`.
+    """
     known = {id: fact for id, fact in known.items() if may_change(said.speaker, fact)}
     same_words = [fact for fact in known.values() if _is_the_same(fact, said)]
     if any(_has_heard(fact, said) for fact in same_words):
@@ -26,7 +29,7 @@ def learn(said: Fact, decision: Decision, known: Mapping[str, Fact]) -> Learned:
     repeated = next((fact for fact in current if have_same_keeper(fact, said)), None)
     if repeated and _has_heard(repeated, said):
         return Learned()
-    # An agent leaves no trace on a fact that all agents share, and needs no copy of it.
+    # When an agent hears a fact that all agents share, that fact is left unchanged and no copy is stored.
     shared = next((fact for fact in current if said.sources and _is_shared_with(said.agent, fact)), None)
 
     fact = merged(repeated, said) if repeated else said
@@ -38,7 +41,7 @@ def learn(said: Fact, decision: Decision, known: Mapping[str, Fact]) -> Learned:
     if newest and newest.last_said_at > fact.last_said_at and not fact.pinned:
         since = newest.at if newest.at > fact.last_said_at else newest.last_said_at
         return Learned(replaced=(superseded(fact, newest, since),))
-    # A pin is the user's word that a fact matters: only they may retire it.
+    # The user pinned this fact because it matters, so no message may replace it.
     replaced = tuple(_giving_way(rival, fact, said.at) for rival in rivals if not rival.pinned)
     return Learned(repeated=(fact,), replaced=replaced) if repeated else Learned(stored=(fact,), replaced=replaced)
 
@@ -129,7 +132,7 @@ def as_if_never_said(facts: Sequence[Fact], gone: Sequence[Fact]) -> list[Fact]:
 
 
 def without_causes(fact: Fact, gone: Sequence[Fact], message_keys: Collection[str]) -> Fact:
-    """A shared fact, once the facts and messages that had outdated it for some agents are taken back."""
+    """Make a shared fact current again for the agents whose reason to drop it (a fact or a message) was removed."""
     successors = {one.id: one.replaced_by or one.ended_by for one in gone}
     outdated_for = {}
     for agent, first_cause in fact.outdated_for.items():

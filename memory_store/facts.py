@@ -154,7 +154,7 @@ def withdraw(records: UserRecords, new_texts: Mapping[str, str], *, thread_id: s
         for fact in facts:
             lost = [key for key in fact.sources if key in new_texts and not _is_quoted_in(fact, new_texts[key])]
             was_stored_for_thread = thread_id is not None and fact.thread_id == thread_id and not fact.message_id
-            # A mention that has no source came from the app, or from the user's own hand.
+            # A mention that has no source was stored directly by the app or the user, and not learned from a message.
             mentions_lost = len(lost) + was_stored_for_thread
             if mentions_lost >= max(fact.mentions, len(fact.sources), 1) and not fact.pinned:
                 gone.append(fact)

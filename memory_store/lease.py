@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 LEASE = "lease"
 LEASE_SECONDS = 30.0
-"""How long a dead worker can hold others up. A living one renews."""
+"""How long a crashed worker can block the others. A running worker keeps renewing its lease."""
 WAIT_SECONDS = 300.0
 
 _NO_USER = ""

@@ -83,7 +83,7 @@ class LongTermMemory:
         expires_at: datetime | None = None,
         agent: str | None = None,
     ) -> str:
-        """Keep a fact as given, with no model call, and return its id. The same words again only raise `mentions`.
+        """Keep a fact as given, with no model call, and return its id. A repeat only adds to `mentions`.
 
         With `agent`, only graphs of that name recall it.
         """

@@ -216,7 +216,10 @@ class Memory:
         self._queues.wake(user_id, agent)
 
     def _seen_by(self, agent: str | None, owner: str) -> LongTermMemory:
-        """What a graph holds. Unlike `user`, no agent here means that every agent's records are hidden."""
+        """The user's memory as a graph sees it.
+
+        Unlike in `user`, passing no agent hides the records of every named agent.
+        """
         return self._long_term(self._records(owner).seen_by(agent), None)
 
     def _long_term(self, records: UserRecords, agent: str | None) -> LongTermMemory:
@@ -228,5 +231,5 @@ class Memory:
         return UserRecords(self._collection, user_id, mask=self._mask)
 
     def _own_notes(self) -> UserRecords:
-        """For what Threadkeep must remember of no user. No user can have the empty id."""
+        """Threadkeep's own notes, which belong to no user. They are kept under the empty id, which no user can have."""
         return self._records("")

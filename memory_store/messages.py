@@ -173,7 +173,7 @@ def _append_batch(records: UserRecords, batch: Sequence[Message], even_unindexed
 
 
 def _edited(old: Message, new: Message) -> Message:
-    """It keeps its place and its time. If facts were to be learned from the old words, they are from the new."""
+    """It keeps its place and its time. If the old text was meant for fact extraction, the new text is queued for it."""
     was_for_learning = old.role == "user" and old.extraction != "skipped"
     return replace(
         new,

@@ -34,7 +34,8 @@ def due(records: UserRecords, limit: int | None = None) -> list[Message]:
         return records.own.all(Message, status="pending", due_by=now)
     oldest = _lowest(records, "at", limit, due_by=now)
     if len(oldest) == limit:
-        # Messages that were added together share a time. Of those that the limit cut through, take the first in line.
+        # Messages that were added together share a time. If the limit falls inside such a group, take its earliest
+        # messages.
         last = oldest[-1].at
         oldest = [message for message in oldest if message.at < last]
         same_time = (last, last + timedelta(microseconds=1))

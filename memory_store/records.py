@@ -26,7 +26,7 @@ class Found:
 
 @dataclass(frozen=True, kw_only=True)
 class Fact(Found):
-    """Something true of a user. It was true once if `replaced_at` is set, or `expires_at` has passed."""
+    """Something true of a user. It is no longer current if `replaced_at` is set, or `expires_at` has passed."""
 
     id: str
     text: str
@@ -61,7 +61,7 @@ class Fact(Found):
     author: str | None = None
     """The id of the user who put it into a space."""
     outdated_for: Mapping[str, str] = field(default_factory=dict)
-    """The agents that have heard otherwise, each with the id of that fact or the `key` of that message.
+    """The agents for which it is outdated, each with the id of the fact or the `key` of the message that did that.
 
     They stop recalling it. For every other agent it stays current.
     """

@@ -43,7 +43,10 @@ def has_authored(records: UserRecords) -> bool:
 
 
 def remove_authored(records: UserRecords) -> None:
-    """A fact that one of theirs had replaced stays in its space's history: their leaving does not make it true."""
+    """Remove what this user has put into spaces.
+
+    A fact that one of theirs had replaced stays in the space's history: erasing the user does not make it true again.
+    """
     for space in _written_to(records):
         with space.lock:
             theirs = of_user(space.user_id, author=records.user_id)

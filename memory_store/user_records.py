@@ -22,7 +22,7 @@ _WRITERS = NamedLocks(threading.RLock)
 class UserRecords:
     """The records of a user, or of a space, whose key then stands in `user_id`.
 
-    `seen_by`, `own` and `meeting` give narrower views. Every read through a view keeps to it.
+    `seen_by`, `own` and `meeting` give narrower views. A read through a view returns only that view's records.
     """
 
     def __init__(self, collection: Collection, user_id: str, *, mask: bool = True, author: str | None = None) -> None:

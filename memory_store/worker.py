@@ -22,7 +22,7 @@ GRACE_SECONDS = 5.0
 
 
 class Worker(Generic[Q]):
-    """Holds only the names of queues that have work, so falling behind drops nothing and piles up nothing."""
+    """Holds only the names of queues that have work, so falling behind loses no work and uses no more memory."""
 
     def __init__(self, serve: Callable[[Q], float | None], find: Callable[[], Iterable[Q]]) -> None:
         """`serve` does some of a queue's work and says in how many seconds there is more; `find` lists such queues."""

@@ -60,7 +60,7 @@ def step(
     setup = run.setup
     with timing(run.report, "assemble_prompt"):
         shown = run.window(thread)
-        # An app that sends its own history without ids is only known to the store by its words.
+        # An app that sends its own history without ids can be matched with stored messages only by their text.
         in_view = {text_of(message) for message in shown}
         recalled = replace(run.recalled, messages=[m for m in run.recalled.messages if m.text not in in_view])
         recalled_keys = {message.key for message in recalled.messages}
@@ -81,7 +81,10 @@ def step(
 
 
 def check_that_it_fits(run: Run, messages: Sequence[AnyMessage]) -> None:
-    """Refuse, before a run starts, what cannot fit whatever is cut. Only the default layout can be foreseen."""
+    """Refuse, before a run starts, what cannot fit whatever is cut.
+
+    This can be checked in advance only for the default layout.
+    """
     for message in messages:
         checked_text(text_of(message), "message", MAX_MESSAGE_CHARS)
     setup, request, question = run.setup, run.request, last_user_message(messages)
@@ -128,7 +131,10 @@ def _notices(run: Run, thread: Sequence[AnyMessage]) -> list[str]:
 
 
 def _date_reminder(turn: Turn, recalled: Recalled) -> list[str]:
-    """Asked about an earlier talk, a small model leaves its date out, or makes one up, unless it is handed it last."""
+    """Repeat the date of an earlier conversation at the end of the prompt.
+
+    Otherwise a small model that is asked about that conversation leaves its date out, or makes one up.
+    """
     if not recalled.messages or not (question := read_question(turn.text)).has("last_time"):
         return []
     day = _day(recalled.messages[0])
@@ -142,7 +148,7 @@ def assemble_prompt(turn: Turn, recalled: Recalled) -> list[BaseMessage]:
     earlier = [quoted(turn.summary)] if turn.summary else []
     earlier += [f"- {_said(message, message.text)}" for message in turn.unsummarized]
     past = sorted(recalled.messages, key=lambda message: (message.at, message.thread_id, message.position))
-    # Far from the past messages, or a small model takes it for their date.
+    # Today's date is kept far from the past messages. Otherwise a small model takes it for their date.
     today = f"Today is {turn.now:%A}, {turn.now.day} {turn.now:%B %Y}."
     sections = [
         _section("instructions", [turn.instructions, GROUND_RULES, today]),

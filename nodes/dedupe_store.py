@@ -76,7 +76,7 @@ def catch_up(run: Run, waiting: Sequence[Message]) -> bool:
 
 
 def _learn(run: Run, message: Message) -> None:
-    with tolerating(run.report, "catch_up"):  # older messages first, so that the newer word is the last
+    with tolerating(run.report, "catch_up"):  # older messages first, so that newer facts replace older ones
         index_stragglers(run.records)
         catch_up(run, pending.due(run.records, CATCH_UP + 1))
     if (proposal := run.proposal) is None:
@@ -96,8 +96,10 @@ def _write_reading(setup: Setup, memory: LongTermMemory, read: Reading, report: 
     for changes in read.changes:
         if changes.message in read.asking_to_forget:
             if not read.view.for_forgetting:
-                # The model has yet to see what the request may mean. Later messages wait, to be read without that.
-                # An imported request, which no turn has left its stats on, was made of some other memory than this.
+                # The model has not yet been shown what the request to forget may refer to. Later messages stay queued,
+                # so that they are read after the forgetting.
+                # A request with no turn's stats on it was imported. It was addressed to another assistant's memory, and
+                # not to this one.
                 is_imported = queued and not changes.message.stats
                 view = view_for_forgetting(memory, changes.message, in_its_thread_only=is_imported)
                 return _write_reading(setup, memory, read_in_full(setup, memory, view, report), report, queued)

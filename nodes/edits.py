@@ -48,9 +48,9 @@ def _as_it_was(message: Message, note: Note) -> Message:
 def _left_behind(
     run: Run, recent: Sequence[AnyMessage], stored: StoredThread, branches: Branches | None
 ) -> list[Message]:
-    """The stored messages that come after the last one that the thread has, if the thread has turned away from them.
+    """The stored messages that come after the last one that the thread has, if it has abandoned their branch.
 
-    That they are missing proves nothing: the app may have added them, or the thread may have been trimmed or lost.
+    Being missing is not enough: the app may have added them, or the thread may have been trimmed or lost.
     """
     last_shared = next((stored.messages[m.id] for m in reversed(recent) if m.id in stored.messages), None)
     if not last_shared and not branches:

@@ -63,7 +63,7 @@ def note_silent_cut(run: Run, sent: Sequence[BaseMessage], reply: AIMessage) -> 
 
 
 def mark(run: Run, reply: AIMessage) -> None:
-    """Lets a later turn tell whose thread this is and whether they were erased, with no state of ours."""
+    """Mark the message, so that a later turn needs no state to tell who owns the thread and if they were erased."""
     fields = {
         "user": user_tag(run.request.user_id),
         "answers": run.message and run.message.key,
@@ -90,7 +90,10 @@ def store_reply(run: Run, reply: AnyMessage) -> None:
 
 
 def _without_forgotten(run: Run, reply: str) -> str:
-    """The reply to a message that only asked to forget is only a confirmation, which may say it in any words."""
+    """The reply without what was forgotten.
+
+    If the message only asked to forget, the reply is just a confirmation, and may repeat the fact in any wording.
+    """
     if run.message and not WORD.search(run.message.text.replace(BLANK, "")):
         return BLANK
     return blank(reply, run.forgotten, [], nearby=True)

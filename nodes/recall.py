@@ -149,7 +149,10 @@ def _forget_if_asked(run: Run, question: HumanMessage) -> list[str]:
 
 
 def _read_before_replying(run: Run, message: Message) -> None:
-    """The turn's one reading, brought forward. What else the message says is learned now too."""
+    """Make the turn's extraction call before the reply, and not after it.
+
+    Any other facts in the message are learned in the same call.
+    """
     with deciding(run.records):
         stored = run.records.get(Message, [message.key]).get(message.key)
         if run.message and (not stored or stored.extraction == "done"):

@@ -48,7 +48,7 @@ class Report(TypedDict):
 
 @dataclass(frozen=True)
 class Erased:
-    """What a request to forget took: facts or, where it named none, passages. With neither, it was unclear."""
+    """What a request to forget removed: facts or, where it named none, passages. With neither, it was unclear."""
 
     facts: Sequence[Fact] = ()
     passages: Sequence[str] = ()

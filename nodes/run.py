@@ -69,7 +69,10 @@ class Setup:
     response_format: ResponseFormat | None = None
 
     spare_this_turn: bool = False
-    """Shorten the current turn's tool results only when nothing else is left to cut. They are a host agent's work."""
+    """Shorten the current turn's tool results only when nothing else is left to cut.
+
+    They belong to the host agent, which still needs them.
+    """
     trim_history: bool = True
 
     def model_named(self, name: str | None) -> BaseChatModel:
@@ -121,7 +124,7 @@ class Request:
 class Run:
     """The working state of one turn. It is never checkpointed: after a pause, the recall step builds it again.
 
-    It is no dataclass, because tracers and servers would serialise that, store and all.
+    It is not a dataclass, because tracers and servers would serialise a dataclass, including the store inside it.
     """
 
     turn: Turn
@@ -189,7 +192,7 @@ class Run:
         return [] if self.is_out_of_rounds(thread) else list(self.allowed_tools.values())
 
     def recent(self, thread: Sequence[AnyMessage]) -> list[AnyMessage]:
-        """The part of the thread that is young enough for the window."""
+        """The thread's most recent messages, as many as the window holds."""
         return window.recent_messages(thread, self.setup.limits.window) if self.setup.trim_history else list(thread)
 
     def window(self, thread: Sequence[AnyMessage]) -> list[AnyMessage]:

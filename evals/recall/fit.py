@@ -26,7 +26,10 @@ from threadkeep.memory_store.search.question import read_question
 from threadkeep.memory_store.search.ranking import signals
 
 CUT_OFFS = {HEADLINE_K: 0.85, 2: 0.15}
-"""The ranks at which recall is wanted, and how much. The second keeps the best match ahead of its neighbours."""
+"""The ranks at which recall is optimised, each with its weight.
+
+The second keeps the best match ahead of its neighbours.
+"""
 SHRINKAGE = 3e-4
 SOFTNESS = 0.7
 """A difference in score at which one message is fairly sure to rank above another."""
@@ -82,7 +85,7 @@ def tabulate(memory: Memory, data_sets: Sequence[Sequence[Conversation]]) -> tup
 def fit(table: Table, used: NDArray[np.bool_] | None = None) -> Array:
     """Maximises a smooth recall: each piece of evidence counts for less as its rank, a sum of sigmoids, grows.
 
-    A data set counts by the square root of its size, so that a small one is heard but cannot be learned by heart.
+    A data set counts by the square root of its size, so that a small one has influence but is not overfitted.
     """
     used = np.ones(table.signals.shape[2], bool) if used is None else used
     sizes = np.sqrt(np.bincount(table.data_set))

@@ -1,4 +1,7 @@
-"""Latency, ingest rate, memory and disk as a store grows. Every time is a median, in milliseconds unless named."""
+"""Latency, ingest rate, memory and disk as a store grows.
+
+Every time is a median, in milliseconds unless its name gives another unit.
+"""
 
 import json
 import subprocess

@@ -20,7 +20,10 @@ async def in_a_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kw
 
 
 def awaitable(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
-    """The async twin of a method, with its signature and docstring. Cancelling ends the wait, and not the work."""
+    """The async twin of a method, with its signature and docstring.
+
+    If it is cancelled, the work still runs to its end.
+    """
     name = method.__name__
 
     @wraps(getattr(method, "__func__", method))

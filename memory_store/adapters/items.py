@@ -1,7 +1,8 @@
 """The items of the LangGraph store, as points in the memory's collection.
 
 An item is one point without a vector, and a further point for each passage of its indexed text. All are filed under the
-empty user id, which no user can have, so no search of a user's facts or messages meets them. Tags lead to them.
+empty user id, which no user can have, so no search of a user's facts or messages meets them. They are found by their
+tags.
 """
 
 import json
@@ -99,7 +100,7 @@ class Items:
         return [(_metadata(point)["item"], point.score) for point in self.collection.query(request)[0]]
 
     def possibly_of(self, user_id: str) -> list[StoredItem]:
-        """Expired ones too."""
+        """The items that this user may own, expired ones included."""
         points = self.collection.scan(of_user(_NO_USER, record=_ITEM, tags=_owner_tag(hashed(user_id))))
         return sorted(map(_from_point, points), key=lambda item: (item.created_at, item.id))
 
@@ -144,7 +145,7 @@ class Items:
                 self.collection.delete(of_user(_NO_USER, record=record, tags=tags))
 
     def remove_expired(self) -> None:
-        """Up to a page of them, so that no one write pays for a long backlog."""
+        """Remove at most a page of expired items, so that no single write is slowed by a long backlog."""
         with self.lock:
             where = models.Filter(must=[of_user(_NO_USER, record=_ITEM), _expired_by(datetime.now(UTC))])
             page = next(self.collection.pages(where, with_payload=False))

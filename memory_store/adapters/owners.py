@@ -1,4 +1,4 @@
-"""Whose an item of the LangGraph store is. An item has one owner or none; the first of these that applies decides.
+"""Who owns an item of the LangGraph store. An item has one owner or none; the first of these that applies decides.
 
 1. The user whose id is the label after `user` or `users` in its namespace.
 2. The user in whose run it was written, if their id is one of its labels.
@@ -24,14 +24,20 @@ BEFORE_A_USER = ("user", "users")
 FOLDER_NAMES = frozenset(
     {SHARED, *BEFORE_A_USER, "memories", "memory", "files", "filesystem", "profile", "profiles", "preferences", "notes"}
 )
-"""Someone who signs up as "memories" must not become the owner of everyone's."""
+"""Labels that are never taken for user ids.
+
+Otherwise a user called "memories" would own every item under that label.
+"""
 
 _NEEDS_ESCAPE = re.compile(r"[^A-Za-z0-9_@+:-]")  # what both LangGraph and deepagents take in a label, less "~"
 
 
 @dataclass(frozen=True)
 class Writer:
-    """What runs have shown of an item's owner. Users are kept as hashes, since the item may outlive them."""
+    """What the runs that wrote an item reveal about its owner.
+
+    Users are kept as hashes, since the item may outlive them.
+    """
 
     named: str | None = None
     """The user of rule 2."""

@@ -115,7 +115,7 @@ class ItemStore(BaseStore):
             items = self._items.get(scores).values()
             scored += [(item, scores[item.id]) for item in items if matching.passes(item.value, wanted)]
             scored.sort(key=lambda pair: (-pair[1], pair[0].created_at, pair[0].id))
-            # Past any tie with the last item wanted, or two pages could order equal items differently.
+            # Read on past any tie with the last item wanted. Otherwise two pages could order equal items differently.
             if len(hits) < depth or (len(scored) >= count and scored[count - 1][1] > hits[-1][1]):
                 break
             depth *= 4

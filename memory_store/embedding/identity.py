@@ -15,7 +15,10 @@ class EmbedderIdentity:
     name: str
     size: int
     fingerprint: list[float]
-    """The start of the probe's vector. Names are not compared: a wrapper hides one, and a fine-tuned model keeps it."""
+    """The first numbers of the vector of a fixed probe text.
+
+    Models are not compared by name, because a wrapper hides the name and a fine-tuned model may keep it.
+    """
 
     def __str__(self) -> str:
         return f"{self.name} ({self.size}-d)"

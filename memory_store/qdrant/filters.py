@@ -74,7 +74,7 @@ def of_user(
 
 
 def at_places(places: Collection[tuple[str, int]], points: Collection[str]) -> models.Condition:
-    """Stands at one of these threads and positions, or is one of these points."""
+    """Matches a point that is at one of these positions in a thread, or that has one of these ids."""
     positions: dict[str, list[int]] = {}
     for thread_id, position in places:
         positions.setdefault(thread_id, []).append(position)
@@ -91,7 +91,7 @@ def of_agent(agent: str | None) -> models.Condition:
 
 
 def visible_to(agent: str | None) -> models.Condition:
-    """An agent's own records, and those of no agent unless it has heard otherwise."""
+    """Matches an agent's own records, and the shared ones that have not been outdated for that agent."""
     if agent is None:
         return of_agent(None)
     return models.Filter(should=[of_agent(None), of_agent(agent)], must_not=[has("tags", outdated_tag(agent))])

@@ -92,7 +92,7 @@ class Blanker:
         return list(_around(reading, list(reading.stems), spared))
 
     def _spans_of(self, target: Statement, reading: Reading, speaker: Role, answers: str | None) -> Iterator[Span]:
-        if not target.stems:  # "I do": only the very same words can be told to say it
+        if not target.stems:  # "I do": with no content words, only an exact repeat is recognised
             yield from (phrase for phrase in reading.phrases if words(phrase.text) == target.reading.words)
             return
         runs = [list(match.words) for match in target.matches(reading, speaker)]
@@ -115,7 +115,10 @@ class Blanker:
                 yield phrase
 
     def _kept_words(self, reading: Reading, speaker: Role, target: Statement) -> set[int]:
-        """The sentence's words that state a fact which stays. A twin of the forgotten one has no claim."""
+        """The sentence's words that state a fact which stays.
+
+        A fact that says the same as the forgotten one does not protect any words.
+        """
         spared: set[int] = set()
         for kept in self._kept_with(reading.sentence.text):
             if kept.stems != target.stems or kept.subject != target.subject:
@@ -130,7 +133,7 @@ class Blanker:
 
     @cached_property
     def _kept(self) -> dict[Language, dict[str, list[Statement]]]:
-        """Each under its rarest stem, so that a sentence is compared with few of them."""
+        """The statements to keep, each indexed by its rarest stem, so that a sentence is compared with few of them."""
         kept = [statement for text in dict.fromkeys(self._keep) if (statement := Statement(text)).stems]
         counts = Counter(stem for statement in kept for stem in set(statement.stems))
         index: dict[Language, dict[str, list[Statement]]] = {}

@@ -24,9 +24,9 @@ class Checkpointers:
         self._by_place: dict[object, Checkpointer] = {}
 
     def attach(self, place: object, checkpointer: Checkpointer) -> bool:
-        """Says whether the place, where the threads are kept, is new.
+        """Add a checkpointer, and return whether its database (`place`) is a new one.
 
-        The newest checkpointer for a place stands, as an older one's connection may be closed.
+        Only the newest checkpointer for a place is kept, as an older one's connection may be closed.
         """
         is_new = place not in self._by_place
         self._by_place[place] = checkpointer

@@ -1,4 +1,4 @@
-"""Find the ways of giving a fact away that stop short of stating it."""
+"""Find text that reveals a fact without stating it in full."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,7 +11,10 @@ _DATE_OR_YEARS = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?-\d\d?-\d{4}|(?:19|20)\d\d 
 
 
 def identifiers(text: str) -> Iterator[tuple[str, int]]:
-    """Each e-mail address, and each long number such as a phone's, with its offset. Nothing else shares these."""
+    """Each e-mail address, and each long number such as a phone's, with its offset.
+
+    These are unique, so any occurrence reveals the fact.
+    """
     for found in _ADDRESS_OR_NUMBER.finditer(text):
         if "@" in found[0]:
             yield found[0].casefold(), found.start()

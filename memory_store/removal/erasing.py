@@ -24,7 +24,7 @@ _UNFINISHED = of_anyone(record="note", status=ERASURE)
 
 
 class Eraser:
-    """Erases users. A note marks each erasure until it is through, so that a crash cannot leave half a user."""
+    """Erases users. A note marks each erasure until it is done, so that one cut short by a crash can be finished."""
 
     def __init__(self, collection: Collection) -> None:
         self._collection = collection

@@ -107,7 +107,10 @@ def _without_items(fact: Fact, sentences: Sequence[str]) -> Fact:
 def _known_spans(
     messages: Sequence[Message], gone: Sequence[Fact], exact: ExactWords, blanker: Blanker, similarities: Similarities
 ) -> dict[str, list[Span]]:
-    """By message key, what goes although it does not have a fact's words: what was asked for, and reworded sources."""
+    """By message key, the spans to blank that a search for the fact's words would miss.
+
+    These are the caller's `requests`, and the clauses that stated the fact in other words.
+    """
     by_key = {message.key: message for message in messages}
     known = {
         key: [span for words in exact[key] for span in _places_of(words, by_key[key].text)]

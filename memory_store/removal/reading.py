@@ -8,7 +8,7 @@ from threadkeep.memory_store.text.languages import Language, WordClass, placed_w
 from threadkeep.memory_store.text.sentences import Span, phrases
 
 REACH = 30
-"""How many words or phrases are looked across. It keeps the work on an endless sentence linear."""
+"""How many words or phrases away a rule may look. The bound keeps the work linear in a very long sentence."""
 
 _NOT_CONTENT: tuple[WordClass, ...] = (
     "self", "my", "you", "your", "others", "negation", "joins", "asks", "also", "now", "asides", "filler", "have",
@@ -59,7 +59,7 @@ class Reading:
         return range(max(bisect_right(self.phrase_of, self.phrase_of[index] - 1), index - REACH), index)
 
     def lead(self, index: int) -> range:
-        """The small words between this one and the content before it in its phrase: "I have a" for "cat"."""
+        """The function words between this one and the content before it in its phrase: "I have a" for "cat"."""
         start, before = index, self.before(index)
         while start - 1 in before and start - 1 not in self.stems:
             start -= 1

@@ -43,7 +43,7 @@ def _place_of(quote: str, text: str) -> Span | None:
 
 
 def _covering(statement: Statement, clauses: Sequence[Span]) -> list[Span]:
-    """The fewest clauses that hold all that they have of the statement's words. Of two as good, the shorter."""
+    """The fewest clauses that cover every word of the statement found in the text. A tie goes to the shorter."""
     content = {clause: Reading(clause, statement.language).stems.values() for clause in clauses}
     shared = {clause: {statement.stem_like(stem) for stem in stems} for clause, stems in content.items()}
     missing, chosen = set(statement.stems), []

@@ -121,7 +121,7 @@ class Statement:
         return []
 
     def _has_the_gist(self, sentence: Reading, run: Sequence[int]) -> bool:
-        """Whether a run that leaves words out still says the main thing, and goes on to nothing else."""
+        """Whether a run that omits some of the statement's words still has its main point, and adds nothing else."""
         if len(run) < 2 or run[-1] != sentence.content_beside(run[-1])[-1]:
             return False
         found = {self.stem_like(sentence.stems[index]) for index in run}
@@ -176,7 +176,7 @@ class Statement:
         return len(run) > 1 or self._is_linked_alike(sentence, [*lead, run[0] + 1])
 
     def _lead_in(self, sentence: Reading, first: int) -> Sequence[int]:
-        """The small words that lead up to a run, past an adjective, or those that it shares with an earlier phrase."""
+        """The function words before a run, past an adjective, or those that it shares with an earlier phrase."""
         lead: Sequence[int] = sentence.lead(first)
         if not lead and first - 1 in sentence.before(first) and _is_adjective(sentence, first - 1):
             is_noun = len(self.lead) > 1 or self.subject == "theirs"
@@ -200,7 +200,7 @@ class Statement:
         return lead
 
     def _is_linked_alike(self, sentence: Reading, around: Sequence[int]) -> bool:
-        """With one content word, the small ones decide: "I have a nurse" is not "I'm a nurse"."""
+        """With only one content word, the function words must match too: "I have a nurse" is not "I'm a nurse"."""
         has_it = bool(sentence.among(around, "have"))
         return has_it == self.is_possession and self._has_same_prepositions(sentence, around[:-1])
 

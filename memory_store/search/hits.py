@@ -132,7 +132,10 @@ def keyword_request(question: Question, where: models.Filter, corpus: models.Fil
 
 
 def time_to_tell(period: Period) -> timedelta:
-    """What happened in a period is often told after it, as "yesterday" or "last month"."""
+    """The extra time to search after a period.
+
+    People often mention an event afterwards, saying "yesterday" or "last month".
+    """
     return min(max(period.end - period.start, timedelta(days=7)), timedelta(days=31))
 
 

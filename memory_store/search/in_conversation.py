@@ -65,7 +65,7 @@ def facts_for(records: UserRecords, question: Question, besides: Sequence[Fact],
 
 
 def space_facts_for(spaces: UserRecords, question: Question, now: datetime) -> list[Fact]:
-    """What some spaces offer to a prompt, most needed first. A space gives each wording once."""
+    """The facts of these spaces for a prompt, most needed first. Within a space, a repeated wording appears once."""
     essential = essential_facts(spaces, now)[:MAX_SPACE_ESSENTIALS]
     matches = relevance.facts(spaces, question, MAX_FACTS, now)
     pinned = [fact for fact in essential if fact.pinned]

@@ -81,7 +81,7 @@ class Question:
 
     @property
     def has_subject(self) -> bool:
-        """Not so for a greeting, or for "what is 17 × 23?"."""
+        """Whether there is anything to search for. False for a greeting, or for "what is 17 × 23?"."""
         return any(not word.isdigit() or len(word) >= IDENTIFYING_DIGITS for word in self.topic)
 
     @property
@@ -107,7 +107,10 @@ class Question:
         )
 
     def about(self, speakers: Sequence[str]) -> "Question":
-        """With their names taken out: people rarely say their own, so a name would match those who address them."""
+        """The question with these speakers' names taken out of its topic.
+
+        People rarely say their own name, so it would match the messages of those who address them.
+        """
         names = {unmarked(speaker) for speaker in speakers}
 
         # One fixed pattern, because a pattern made from the names would stay in the regex module's cache.

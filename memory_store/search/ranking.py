@@ -79,7 +79,7 @@ def _context(pool: Pool, meaning: Column, match: Column) -> dict[str, Column]:
 
 def _speaker(pool: Pool) -> dict[str, Column]:
     named, user = pool.question.speakers, 1 - pool.assistant
-    # An assistant mostly restates what the user said, but not where it alone matches.
+    # An assistant mostly restates what the user said, so its messages are penalised unless only they match.
     own_words = pool.coverage(pool.matches * (pool.matches @ user == 0)[:, None])
     lead = ((pool.cosine - (pool.cosine * user).max()) / CLEAR_LEAD).clip(0, 1)
     assistant = pool.assistant * (1 - np.maximum(own_words, lead))

@@ -1,4 +1,4 @@
-"""A search always returns its best. This decides which of those bear on the question at all."""
+"""Decide which search results are relevant at all, since a search returns its best matches however poor they are."""
 
 from datetime import datetime
 
@@ -15,7 +15,7 @@ MIN_SHARE_OF_BEST_FACT = 0.45
 MIN_MESSAGE_MATCH = {10: 0.3, 80: 0.45}
 """One message's cosine, plus `COVERAGE_WEIGHT` times its share of the topic's words, must reach this.
 
-It rises with the number of candidates, as does the best match that chance gives.
+The threshold rises with the number of candidates, because more candidates give a better match by chance.
 """
 COVERAGE_WEIGHT = 0.4
 MAX_SCORE_GAP = 8.0
@@ -45,7 +45,7 @@ def facts(records: UserRecords, question: Question, limit: int, now: datetime) -
     past = [fact for fact in found if not fact.is_current(now)]
     if not past or _looks_back(records, question):
         return found
-    # What is simply over, as an illness or a task, also answers any question in the past tense.
+    # A fact that has ended or expired, such as an illness or a task, also answers any question in the past tense.
     over = [fact for fact in past if not fact.replaced_by and question.has("asks_past")]
     current = matching_facts(records, question, limit, current_at=now)
     return _good(sorted([*current, *over], key=lambda fact: -sum(fact.signals.values())))

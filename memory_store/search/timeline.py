@@ -38,7 +38,10 @@ def _latest(records: UserRecords, where: models.Filter, limit: int) -> list[Payl
 
 
 def _sample(payloads: list[Payload], count: int) -> list[Message]:
-    """From start to end, in the order said. The user's messages are taken first, as they name the topics."""
+    """A sample of the messages, spread from the first to the last, in the order said.
+
+    The user's messages are taken first, as they name the topics.
+    """
     said = sorted(map(_message, payloads), key=lambda message: (message.at, message.thread_id, message.position))
     chosen: list[int] = []
     for role in ("user", "assistant"):

@@ -166,7 +166,7 @@ def _numbered(listed: str, first: int) -> dict[str, int]:
 
 
 def _holds_any(text: str, phrases: Iterable[str]) -> bool:
-    """Much quicker than a pattern, and most texts name no date."""
+    """A check to run before the patterns. It is much quicker, and most texts name no date."""
     plain = _key(text)
     return any(phrase in plain for phrase in phrases)
 

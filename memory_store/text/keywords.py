@@ -1,7 +1,7 @@
 """Text as a sparse BM25 vector, in any language and with no setting.
 
 A word is stemmed by its script, not by a guess at its language, so a query and a message always agree.
-Each stem also gives its first letters as a term, which stands in for the stemmers of other languages in that script.
+Each stem also gives its first letters as a term, so that word forms also match in other languages of that script.
 Stored vectors depend on all of this: terms may be added, but changing or removing one needs a migration.
 """
 

@@ -19,7 +19,7 @@ _LOOKAHEAD = 80
 
 @dataclass(frozen=True)
 class Span:
-    """A stretch of a text."""
+    """A part of a text, with its position."""
 
     start: int
     text: str
@@ -29,7 +29,7 @@ class Span:
         return self.start + len(self.text)
 
     def part(self, start: int, end: int) -> "Span":
-        """A stretch of this one, by offsets within it, without the space around it."""
+        """A part of this span, by offsets within it, without the space around it."""
         text = self.text[start:end]
         return Span(self.start + end - len(text.lstrip()), text.strip())
 

@@ -18,4 +18,4 @@ class Bundle:
     items: list[StoredItem] = field(default_factory=list)
     """Of the LangGraph store."""
     former_keys: dict[str, str] = field(default_factory=dict)
-    """For a message whose key was worked out from the file, the key that the first release worked out for it."""
+    """By message key, the key that format 1 derived for the same message, so that it is not imported twice."""

@@ -1,4 +1,4 @@
-"""A user's records out of a store, and into one."""
+"""Export a user's records from a store, and import them into one."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -104,7 +104,8 @@ def _new_facts(records: UserRecords, bundle: Bundle) -> tuple[list[Fact], list[t
         ids.add(fact.id)
         if not bundle.is_export:  # a list may repeat itself; an export is taken as it is
             current[_twin_key(fact)] = fact.id
-    # The history of a twin is hung on the user's own fact, or forgetting that fact would leave it behind.
+    # A twin is an imported fact that the user already has. Its history is attached to the user's own fact, so that
+    # forgetting that fact removes the history too.
     stands_for: dict[str | None, str] = {twin.id: twin_id for twin_id, twin in twins}
     return [replace(fact, replaced_by=stands_for.get(fact.replaced_by, fact.replaced_by)) for fact in new], twins
 
@@ -170,7 +171,7 @@ def _share_sources(records: UserRecords, guard: ImportGuard, fact_id: str, twin:
 def _write_messages(records: UserRecords, guard: ImportGuard, messages: list[Message], *, widest_gap: int) -> int:
     """Each goes to the end of its thread, or past the gap that deleted messages left in an export.
 
-    A summary counts on those gaps. Each deleted message has a note, so no true gap is wider than the notes are many.
+    A summary counts on those gaps. Each deleted message has a note, so a real gap is at most the number of notes.
     """
     with guard.writing(messages):
         ends = {thread_id: records.next_position(thread_id) for thread_id in {m.thread_id for m in messages}}
@@ -197,5 +198,5 @@ def _absent(records: UserRecords, kind: type[R], batch: Sequence[R]) -> list[R]:
 
 
 def _lasting(notes: Sequence[Note]) -> list[Note]:
-    """Not those that mark work in progress: importing an erasure's mark would start one."""
+    """The notes, except those that mark work in progress. Importing the mark of an erasure would start an erasure."""
     return [note for note in notes if note.topic not in _WORK_IN_PROGRESS and note.key not in _WORK_IN_PROGRESS]

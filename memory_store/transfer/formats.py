@@ -97,7 +97,7 @@ def _envelope_content(row: AnyRow) -> list[Any] | None:
 
 
 def _owned_by(owner: str, entry: AnyRow | Chat) -> AnyRow | Chat:
-    """What names no user belongs to the user of its envelope."""
+    """A row that names no user belongs to the user of the object that holds it."""
     row = entry.about if isinstance(entry, Chat) else entry
     if not owner or any(map(owner_of, _rows_of(entry))):
         return entry

@@ -38,7 +38,10 @@ class ImportGuard:
 
     @contextmanager
     def writing(self, batch: Sequence[Record]) -> Iterator[None]:
-        """Holds the user's lock for one batch. Other workers do not heed that lock, hence the second look."""
+        """Holds the user's lock for one batch.
+
+        That lock does not hold in other processes, so erasure is checked for again after the write.
+        """
         with self._records.lock:
             self._stop_if_erased([])
             try:

@@ -1,4 +1,8 @@
-"""Whose rows are whose. A file of one user's can go to anyone; from a file of several, only the importer's go."""
+"""Decide which rows to import.
+
+Anyone can import a file that holds one user's rows. From a file with several users' rows, only the importer's are
+taken.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The rows of a file, each of which can say where it stands."""
+"""The rows of a file, each of which knows its place in the file, for error messages."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

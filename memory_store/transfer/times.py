@@ -59,7 +59,8 @@ class Times:
         if days := _days_by_order(text):
             settled = [day for order, day in days.items() if order in self._orders] or days.values()
             return [parser.parse(_THREE_NUMBERS.sub(day, text, 1), tzinfos=_zone) for day in settled]
-        # With opposite assumptions and defaults, the two agree only if the text needs none of them.
+        # Parse twice, with opposite assumptions and defaults. The results agree only if the text is complete and
+        # unambiguous.
         return [
             parser.parse(text, dayfirst=not re.match(r"\d{4}", text), default=datetime(2000, 1, 1), tzinfos=_zone),
             parser.parse(text, yearfirst=True, default=datetime(2004, 3, 3), tzinfos=_zone),
@@ -75,7 +76,7 @@ def _written_time(row: AnyRow) -> str:
 
 
 def _days_by_order(text: str) -> dict[str, str]:
-    """For a date such as 01/02/2025, the ISO day that it is in each order that gives a real one."""
+    """For a date such as 01/02/2025, the ISO day read day first and read month first, where that day exists."""
     if not (found := _THREE_NUMBERS.match(text)):
         return {}
     days = {}

@@ -77,7 +77,8 @@ def _set(request: Request, client: Any, name: str, value: Any, settings: CallSet
     if name in fields_of(client):
         request.fields[name] = value
     elif value is not None and settings.schema is None:
-        # A client without the field may take an argument. Learning facts is not put at risk for it.
+        # A client without the field may take an argument. Memory calls do not try that, since a refusal would lose the
+        # extraction.
         request.arguments[name] = value
 
 

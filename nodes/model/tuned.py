@@ -37,7 +37,10 @@ class TunedModel(Runnable[Any, AIMessage]):
     def _call(
         self, client: Any, messages: list[BaseMessage], config: RunnableConfig | None, bound: dict[str, Any]
     ) -> AIMessage:
-        """Each further try allows for one more quirk, so the tries are few. Only a success confirms a quirk."""
+        """Each retry works around one more quirk, so there are few retries.
+
+        A quirk is remembered only once a call has succeeded.
+        """
         quirks = known_quirks(client)
         found: set[Quirk] = set()
         build = partial(build_request, client, messages, self.settings, bound=bound)

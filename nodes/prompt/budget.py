@@ -11,12 +11,15 @@ from threadkeep.nodes.prompt.tokens import CountTokens, clip, count_messages
 from threadkeep.nodes.turn import Assemble, Cut, Prompt, Recalled, Turn
 
 ESSENTIAL_SHARE = 0.25
-"""Of the budget, for safety facts and standing instructions. Pinned facts are not held to it."""
+"""The share of the budget for safety facts and standing instructions. It does not limit pinned facts."""
 FRESH_OUTPUT_SHARES = (1 / 2, 1 / 4, 1 / 8)
-"""Of the budget, for each result that the model has yet to read: cut to nothing, it would only call the tool again."""
+"""The shares of the budget that an unread tool result is cut to, one after another.
+
+If it were cut to nothing, the model would only call the tool again.
+"""
 STUB_TOKENS = 24
 LEADING_FACTS = 3
-"""The best few facts outlast old history. The rest are the lesser facts."""
+"""This many of the best facts are cut only after old history. The other facts are cut before it."""
 
 
 class PromptTooLargeError(InvalidInputError):

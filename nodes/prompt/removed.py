@@ -48,7 +48,8 @@ def look_up(
     fate = fates(records, [key for key in wanted if key not in found])
     notes = {message_id: fate[key] for message_id, key in keys.items() if key in fate}
     deleted: set[str | None] = {message_id for message_id, note in notes.items() if note.topic == "deleted"}
-    # A reply to a message that has gone without a note: the thread or its user was deleted, so all up to here was.
+    # If a reply's message is missing from the store and left no note, its thread or user was deleted. Everything up to
+    # that reply then counts as deleted.
     if orphans := [reply_id for reply_id, key in answered.items() if key not in found and key not in fate]:
         ids = [message.id for message in thread]
         deleted.update(ids[: ids.index(orphans[-1]) + 1])

@@ -1,4 +1,4 @@
-"""A conversation in which a message was edited or a reply regenerated is a tree. One branch of it stands."""
+"""A conversation in which a message was edited or a reply regenerated is a tree. Only one branch is imported."""
 
 from collections.abc import Mapping
 

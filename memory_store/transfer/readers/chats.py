@@ -84,7 +84,7 @@ def add(bundle: Bundle, chat: Chat, times: Times, user_id: str) -> None:
         with reading(said.row):
             thread_id = _thread_id(said.row, chat, columns.THREAD) or unnamed
             position, own_id = lengths[thread_id], as_text(said.row.get("id"))
-            # The first release counted the messages of all threads together.
+            # Format 1 counted the messages of all threads together.
             former_id = own_id or derived_id(total, said.fingerprint)
             former_thread_id = _thread_id(said.row, chat, _FIRST_RELEASE_THREAD) or unnamed
             said.message.id = own_id or derived_id(position, said.fingerprint)

@@ -92,7 +92,7 @@ def _checked_field(name: str, value: Any) -> Any:
 
 
 def _folded(value: Any, levels: int) -> Any:
-    """With what lies more than `levels` deep as JSON text. The first release had no limit on depth."""
+    """With what lies more than `levels` deep as JSON text. Format 1 had no limit on depth."""
     if not isinstance(value, Mapping | list):
         return value
     if levels == 0:

@@ -20,7 +20,7 @@ RELATED = 0.3
 """Facts less alike than this are not compared."""
 NEIGHBOURS = 3
 MAX_PAIRS = 12
-"""What one call compares. The facts in any further pairs are both kept."""
+"""The most pairs that one call compares. In any further pair, both facts are kept."""
 TOKENS_PER_ANSWER = 50
 
 RELATIONS = ("same", "changed", "both")
@@ -59,7 +59,7 @@ PROMPT = ItemPrompt(
 
 @dataclass(frozen=True)
 class _Comparison:
-    """The model's word on one pair."""
+    """The model's answer for one pair."""
 
     old_topic: str
     new_topic: str
@@ -77,7 +77,7 @@ def compare_with_known(candidates: Sequence[Candidate], memory: LongTermMemory, 
 
 
 def _with_kinds_checked(candidates: Sequence[Candidate], memory: LongTermMemory) -> list[Candidate]:
-    """Safety facts and instructions go into every prompt, so on those the embedder has a say too."""
+    """Safety facts and instructions go into every prompt, so the embedder checks those two labels."""
     guesses = guess_kinds([new.text for new in candidates], memory.embeddings)
     return [replace(new, kind=_kind(new, guess)) for new, guess in zip(candidates, guesses, strict=True)]
 
@@ -124,7 +124,7 @@ def _decide(new: Candidate, pairs: Sequence[Pair], comparisons: Mapping[Pair, _C
 
 
 def _has_changed(pair: Pair, comparison: _Comparison) -> bool:
-    """The model and the words must each give a reason."""
+    """Whether the new fact replaces the old. Both the model's answer and the facts' wording must point to a change."""
     same_topic = comparison.old_topic == comparison.new_topic
     if comparison.label != "changed":
         return (same_topic and pair.announces_change) or (comparison.label == "same" and pair.is_correction)

@@ -79,7 +79,7 @@ def forget_request(
         return ForgetRequest() if any(order.is_anchored for order in orders) else None
     facts = memory.facts()
     orders = [part for order in orders for part in _itemised(order, facts)]
-    # Whatever else the message says will need both of the turn's model calls.
+    # If the message says anything else, learning that needs both of the turn's two memory calls.
     judge = llm if len(orders) == 1 and not lines_of(message.text) else None
     answers = [
         _named(order, facts, message, memory, judge) if order.named else _just_said(order, message, earlier, facts)
@@ -110,7 +110,10 @@ def _itemised(order: Order, facts: Sequence[Fact]) -> list[Order]:
 
 
 def _just_said(order: Order, message: Message, earlier: Sequence[Message], facts: Sequence[Fact]) -> ForgetRequest:
-    """A bare "forget that" means what the user said last or, if they only asked, the one fact in the answer."""
+    """A bare "forget that" means what the user said last.
+
+    If that was only a question, it means the fact that the reply gave, if it gave just one.
+    """
     if order.language.has(order.target, "all") or order.means_never_mind:
         return ForgetRequest()
     last = {earlier_one.role: earlier_one for earlier_one in earlier}
@@ -143,7 +146,7 @@ def _leaves_a_choice(told: str, reply: str) -> bool:
 
 
 def _unless_vital(order: Order, facts: Sequence[Fact], said: Sequence[str] = ()) -> ForgetRequest:
-    """A pinned or safety fact goes only if the user names it, or says that they take back what they told."""
+    """A pinned or safety fact goes only if the user names it, or plainly retracts what they said."""
     if any(fact.pinned or (fact.kind == "safety" and not order.speaks_of_telling) for fact in facts):
         return ForgetRequest()
     return ForgetRequest(_ids(facts), tuple(said))

@@ -1,4 +1,4 @@
-"""Tell an order to forget from other talk of forgetting, and what it names, by its grammar alone."""
+"""By grammar alone, tell an order to forget from other talk of forgetting, and find what the order names."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -107,10 +107,11 @@ class Order:
         if not numbers(self.target) <= numbers(text) or not names <= set(language.content(text)):
             return True
         if self.statement:
-            # With some of its words it is another statement: "I like tea" for "I like coffee". With none, a rewording.
+            # A text with only some of the order's words is another statement ("I like tea" and "I like coffee"). A text
+            # with none of them may be a rewording.
             is_about_another = language.owned(text) and not language.owned(self.statement)
             return bool(is_about_another) or (self._first_named(said) is not None and not self._says_more(said))
-        if self.shares_words_with(text):  # a shared word in another sense draws the embedder and a small model alike
+        if self.shares_words_with(text):  # a shared word in another sense misleads both the embedder and a small model
             return language.has(self.target, "my") or not self._has_its_verb(said)
         if language.has(self.target, "where"):
             is_placed = language.has(text, "inside") or not language.owned(text)

@@ -70,7 +70,7 @@ def _is_faithful(restated: Sequence[str], line: Line, message: str, context: Con
         return False
     negated = language.has(whole, "negation")
     if line.asks:
-        # What a question states is less than all of it: "Should I move?" does not say "I should move".
+        # A question does not assert all of its words: "Should I move?" does not say "I should move".
         adds_a_negation = negated and not language.has(line.text, "negation")
         return not set(said) <= set(kept) and not adds_a_negation
     owner = language.owned(line.text)
@@ -96,7 +96,7 @@ def _doubt(line: Line, kind: Kind, restated: Sequence[str], faithful: bool, cont
         of_oneself = language.begins(line.text, "self", "my")
         about_the_work = line.asks or (language.has(line.text, "things", "others") and not of_oneself)
         return "it may be meant only for now" if about_the_work and not standing else None
-    # A missing "I" proves nothing, as people and languages drop it. It takes a sign of another subject.
+    # A missing "I" proves nothing, as people and languages drop it. So there must be a sign of another subject.
     personal = context.asked or any(language_of(text).is_personal(text) for text in wordings)
     of_a_thing = any(language_of(text).begins(text, "things") for text in wordings)
     if not personal and (of_a_thing or (restated and not faithful and kind not in ("other", "safety"))):
@@ -129,7 +129,7 @@ def _is_supposition(line: Line) -> bool:
 
 
 def _opening(line: Line) -> str:
-    """The line up to its first comma or conjunction. Doubt that comes later leaves this much standing."""
+    """The line up to its first comma or conjunction. A hedge later in the line does not affect this part."""
     return next((phrase.text for phrase in phrases(Span(0, line.text))), "")
 
 

@@ -104,13 +104,13 @@ def _proposed(lines: Sequence[Line], context: Context, at: datetime, llm: BaseCh
 
 
 def _second_opinion(line: Line, label: str, labels: Sequence[str]) -> Kind | None:
-    """The kind of a line whose grammar rules out the model's reason for passing over it."""
+    """The kind to give a line that the model skipped, if the line's grammar contradicts the model's reason."""
     language = line.language
     if line.asks or line.under or line.introduces:
         return None
     if label in ("request", "world", HANDS_OVER) and language.begins(line.text, "always"):
         return "instruction"
-    # A reason for a request is meant in earnest, unless a game is going on around it.
+    # What the user gives as the reason for a request is taken as true, unless it is part of a role-play.
     in_earnest = line.is_reason and label in ("pretend", HANDS_OVER) and labels.count("pretend") <= 1
     return "other" if line.is_about_self and (label == "world" or in_earnest) else None
 

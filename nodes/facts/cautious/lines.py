@@ -61,7 +61,7 @@ class Line:
 
     @property
     def only_asks(self) -> bool:
-        """A question in which the user does not appear states nothing about them."""
+        """Whether it is a question that does not mention the user, and so states nothing about them."""
         language = self.language
         impersonal = not language.is_personal(self.text) and not language.has(self.text, "always", "others")
         return self.asks and impersonal and language.keeps_pronouns and language.begins(self.text, "asks")

@@ -1,4 +1,4 @@
-"""What the words of two facts allow: the checks on a model's "same" and "replaces". Pure."""
+"""Pure checks of a model's "same" and "replaces" against the wording of the two facts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -72,7 +72,7 @@ class Pair:
 
     @property
     def may_replace(self) -> bool:
-        """Whether the new fact could end the old one without taking anything true along."""
+        """Whether the new fact could end the old one without losing anything that is still true."""
         adds = self.language.has(self._said, "also") and not self._opposed
         if adds or not self._same_subject or self._leaves_a_part or self._names_another:
             return False

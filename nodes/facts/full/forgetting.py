@@ -20,7 +20,7 @@ from threadkeep.nodes.facts.full.view import FORGETTABLE_CHARS, View
 from threadkeep.nodes.facts.support import find_words, share_said
 from threadkeep.nodes.report import Erased
 
-# With a multilingual embedder, these stand for their like in every language.
+# With a multilingual embedder, these examples also match similar sentences in other languages.
 EXAMPLES = (
     "Forget that.",
     "Please forget what I told you about this.",
@@ -56,7 +56,10 @@ NAMES_A_PINNED_FACT = 0.25
 
 
 def may_ask_to_forget(text: str, embeddings: Embeddings) -> bool:
-    """Generous, since all that a wrong yes costs is that the turn's one call comes before the reply."""
+    """Whether the text may be a request to forget.
+
+    It errs towards yes, since a wrong yes only moves the turn's extraction call to before the reply.
+    """
     ends = text if len(text) <= 2 * GATE_CHARS else f"{text[:GATE_CHARS]}\n{text[-GATE_CHARS:]}"
     language = language_of(ends)
     deletes_their_own = language.has(ends, "delete") and language.has(ends, "self", "my", "telling")

@@ -35,7 +35,10 @@ def is_pasted(cited: Span, message: str) -> bool:
 
 
 def may_be_pasted(cited: Span, message: str) -> bool:
-    """Also true of whatever follows a colon, or a question that ends a line. That is too unsure to erase on."""
+    """Also true of whatever follows a colon, or a question that ends a line.
+
+    Such text may be pasted, so it is not trusted as a request to forget.
+    """
     return is_pasted(cited, message) or bool(_ASKS_ABOUT_WHAT_FOLLOWS.search(message, 0, cited.start))
 
 

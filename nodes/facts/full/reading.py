@@ -31,7 +31,7 @@ GREETINGS = (
     "Thanks, that was useful",
     "Goodbye",
 )
-"""With a multilingual embedder, these stand for their like in every language."""
+"""With a multilingual embedder, these examples also match greetings in other languages."""
 NEAR_A_GREETING = 0.9
 GREETING_CHARS = 60
 
@@ -98,7 +98,10 @@ def after_forgetting(changes: Changes, records: UserRecords) -> Changes:
 
 
 def write(changes: Changes, records: UserRecords, added: dict[str, str]) -> Learned:
-    """`added` has the ids of the facts that earlier messages of the same reading added. This one's join it."""
+    """`added` has the ids of the facts that earlier messages of the same reading added.
+
+    The ids of this message's new facts are added to it.
+    """
 
     def ids(names: Sequence[str]) -> tuple[str, ...]:
         return tuple(added.get(name, name) for name in names)

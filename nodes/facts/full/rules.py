@@ -18,7 +18,10 @@ from threadkeep.nodes.facts.support import date_numbers, find_words, share_said,
 
 CONFIDENCE = 0.9
 LEAST_SHARE_SAID = 0.5
-"""Of a fact's words. With fewer found in the conversation, it must at least be close to it in meaning."""
+"""The share of a fact's words that must occur in the conversation.
+
+With fewer, the fact must at least be close in meaning.
+"""
 LEAST_SIMILARITY = 0.4
 STILL_FOR = timedelta(days=3)
 """A passing state that the user says they are still in lasts at least this much longer."""
@@ -115,7 +118,10 @@ def _said_up_to(message: Message, view: View) -> Iterator[str]:
 
 
 def _follows_from(text: str, quote: str, said: Sequence[str], replaced: Sequence[Fact], embeddings: Embeddings) -> bool:
-    """A fact may be in other words than its quote, but it cannot be about something else. Known facts are no source."""
+    """A fact may be in other words than its quote, but it cannot be about something else.
+
+    Of the known facts, only those that it replaces count as support.
+    """
     if share_said(text, "\n".join([*said, *(fact.text for fact in replaced)])) >= LEAST_SHARE_SAID:
         return True
     with_its_question = f"{said[-2][-200:]} {quote}" if len(said) > 1 else quote

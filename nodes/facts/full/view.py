@@ -78,7 +78,7 @@ def view_of(memory: LongTermMemory, new: Sequence[Message]) -> View:
 
 
 def view_for_forgetting(memory: LongTermMemory, request: Message, *, in_its_thread_only: bool = False) -> View:
-    """Also shows what the request may mean. Nothing said after it can be meant, but for its reply."""
+    """Also shows what the request may mean. It cannot refer to anything said after it, except the reply to it."""
     records, usual = records_of(memory), view_of(memory, [request])
     found = memory.query(request.text, FORGETTABLE_FACTS, include_replaced=True)
     matches = memory.search_messages(request.text, FORGETTABLE_MESSAGES, now=request.at)
