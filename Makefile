@@ -44,7 +44,7 @@ endif
 ifeq ($(UNPINNED),1)
 	$(BIN)/pip install --quiet --editable ".[dev]"
 else
-	$(BIN)/pip install --quiet --requirement requirements.txt
+	$(BIN)/pip install --quiet --no-compile --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
 endif
 	@touch $@

@@ -21,10 +21,22 @@ for name in list(os.environ):
         del os.environ[name]
 
 
+class RememberedEmbeddings(LocalEmbeddings):
+    """The real default embedder. Every new store asks it for the same examples, so it keeps what it has worked out."""
+
+    def __init__(self):
+        super().__init__()
+        self._vectors = {}  # by hash, so that a test can look for an erased user's words in this process
+
+    def embed_documents(self, texts):
+        if new := [text for text in texts if hash(text) not in self._vectors]:
+            self._vectors.update(zip(map(hash, new), super().embed_documents(new), strict=True))
+        return [list(self._vectors[hash(text)]) for text in texts]
+
+
 @pytest.fixture(scope="session")
 def embeddings():
-    """The real default embedder, loaded once."""
-    return LocalEmbeddings()
+    return RememberedEmbeddings()
 
 
 @pytest.fixture

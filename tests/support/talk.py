@@ -1,5 +1,7 @@
 """Short ways to drive a graph and to look at what it did."""
 
+import errno
+import os
 import time
 from pathlib import Path
 
@@ -36,4 +38,19 @@ def eventually(condition, seconds=60):
 
 def files_holding(folder, text):
     files = (file for file in Path(folder).rglob("*") if file.is_file())
-    return [file.name for file in files if text.encode() in file.read_bytes()]
+    return [file.name for file in files if any(text.encode() in part for part in _written_parts(file))]
+
+
+def _written_parts(path):
+    """A store's files are mostly holes, which take long to read."""
+    with path.open("rb", buffering=0) as file:
+        end = 0
+        while True:
+            try:
+                start = file.seek(end, os.SEEK_DATA)
+            except OSError as error:
+                if error.errno == errno.ENXIO:  # only a hole is left
+                    return
+                raise
+            end = file.seek(start, os.SEEK_HOLE)
+            yield os.pread(file.fileno(), end - start, start)
