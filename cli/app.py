@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 from dotenv import load_dotenv
 
-from threadkeep.cli import conversation, data, demo, doctor, eval_recall, eval_replay, facts, mcp, task, threads, upkeep
+from threadkeep.cli.commands import (
+    conversation,
+    data,
+    demo,
+    doctor,
+    eval_recall,
+    eval_replay,
+    facts,
+    mcp,
+    task,
+    threads,
+    upkeep,
+)
 from threadkeep.cli.failures import PlainErrors
 
 app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -10,7 +10,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.language_models import FakeListChatModel
 from typer.testing import CliRunner
 
-from threadkeep.cli.eval_recall import app
+from threadkeep.cli.commands.eval_recall import app
 from threadkeep.evals.recall.datasets import read_beam, read_locomo
 from threadkeep.evals.recall.fit import fit, tabulate
 from threadkeep.evals.recall.metrics import evidence_recall, token_f1

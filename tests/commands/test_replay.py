@@ -11,7 +11,7 @@ from langchain_core.language_models import FakeListChatModel
 from oracle import knowing
 from typer.testing import CliRunner
 
-from threadkeep.cli.eval_replay import replay
+from threadkeep.cli.commands.eval_replay import replay
 from threadkeep.evals.replay.cases import STARTER, SUITES, read_cases
 from threadkeep.evals.replay.play import outcomes_of, summary
 from threadkeep.memory_store.errors import InvalidInputError

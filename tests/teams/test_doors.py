@@ -11,8 +11,9 @@ from fastapi.testclient import TestClient
 from talk import texts
 from typer.testing import CliRunner
 
-from threadkeep.cli import mcp, remote
+from threadkeep.cli import remote
 from threadkeep.cli.app import app as command
+from threadkeep.cli.commands import mcp
 from threadkeep.graph.app import configured, served
 from threadkeep.graph.app.settings import Settings
 from threadkeep.server import auth

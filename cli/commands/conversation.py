@@ -39,7 +39,7 @@ def chat(
 ) -> None:
     """Chat in the terminal."""
     from threadkeep.cli.agent import new_thread_id, open_agent
-    from threadkeep.cli.chat_loop import ChatLoop
+    from threadkeep.cli.commands.chat_loop import ChatLoop
 
     settings = _settings(agent_name, workspace, user, store, url)
     with open_agent(settings) as agent:

@@ -11,7 +11,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 
 from threadkeep.cli.agent import Agent, answer_to, new_thread_id, show_approval, show_report
-from threadkeep.cli.facts import print_facts
+from threadkeep.cli.commands.facts import print_facts
 from threadkeep.cli.failures import explain
 from threadkeep.cli.output import aside, complain, print_table, say
 

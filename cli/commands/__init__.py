@@ -1,0 +1,1 @@
+"""The subcommands, by topic. `cli/app.py` puts them together."""
