@@ -24,7 +24,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from qdrant_client import QdrantClient
 
 from threadkeep import Memory, build_graph
-from threadkeep.testing import ScriptedModel
+from threadkeep.evals.scripted import ScriptedModel
 
 USERS = ("ana", "bo", "cy", "di")
 MOST_WRITES_BEFORE_A_KILL = 4
