@@ -27,6 +27,11 @@ FACTS = {
 FIRST, AUDITED, PRINTED, DULL = FACTS
 
 
+def stable_id(value):
+    """The order of a set differs between processes, and parallel workers must agree on the ids."""
+    return repr(sorted(value) if isinstance(value, set) else value)
+
+
 @pytest.fixture(scope="module", params=["embedded", "strict server"])
 def store(request, tmp_path_factory, embeddings):
     folder = tmp_path_factory.mktemp("filters")
@@ -66,7 +71,7 @@ def store(request, tmp_path_factory, embeddings):
         ({"at": {"lt": MARCH.date()}}, set()),
         ({"expires_at": {"gte": MARCH}}, set()),
     ],
-    ids=str,
+    ids=stable_id,
 )
 def test_facts_are_filtered(store, where, expected):
     ana = store.user("ana")
