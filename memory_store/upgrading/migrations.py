@@ -57,6 +57,7 @@ def _upgraded_row(row: Any, kind: str, migration: Migration) -> Any:
     if not isinstance(row, Mapping):
         return row
     try:
-        return {**row, **migration.fields(kind, row)}
+        changes = migration.fields(kind, row)
+        return {**row, **changes} if changes else row  # the row as it was read still knows its line in the file
     except (LookupError, TypeError, ValueError, AttributeError) as error:  # the row has not been checked yet
         raise InvalidInputError(f"A {kind} in the export has a missing or wrong field: {error}.") from error
