@@ -83,7 +83,11 @@ class Setup:
 
     def reads_in_full(self) -> bool:
         """The first time, this may probe the model. That call belongs to no turn, and is in no report."""
-        choice = self.learning.choice or self.metered("probe", empty_report(), self.learning.settle)
+        try:
+            choice = self.learning.choice or self.metered("probe", empty_report(), self.learning.settle)
+        except TimeoutError:
+            self.learning.abandon_probe()
+            raise
         return choice.is_full
 
     def metered(self, name: str, report: Report, work: Callable[[], T]) -> T:

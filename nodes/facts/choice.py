@@ -53,6 +53,10 @@ class Chooser:
             self.choice = self.choice or self._by_probe()
             return self.choice
 
+    def abandon_probe(self) -> None:
+        """A probe that hangs cannot be stopped. The next one must not wait for it."""
+        self._lock = threading.Lock()
+
     def _by_probe(self) -> Choice:
         notes, key = self._memory._own_notes(), derived_id("probe", probe.VERSION, *(model_key(self._llm) or ()))
         note = notes.get(Note, [key]).get(key)
