@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 from threadkeep.memory_store.audit import AUDIT, AUDIT_DETAILS, without_words
-from threadkeep.memory_store.checks import wording
 from threadkeep.memory_store.embedding import similarity
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.fact_changes import with_history
@@ -55,7 +54,7 @@ def forget(
         if any(fact.agent is None for fact in records.get(Fact, fact_ids).values()):
             records = records.whole
         facts, messages = _within_reach(records, fact_ids)
-        gone = _with_earlier_versions(facts, fact_ids)
+        gone = with_history(facts, fact_ids)
         staying = {fact.id: fact for fact in facts}
         for fact in gone:
             del staying[fact.id]
@@ -89,13 +88,6 @@ def _within_reach(records: UserRecords, fact_ids: Sequence[str]) -> tuple[list[F
     if any(fact.author != records.author for fact in records.get(Fact, fact_ids).values()):
         raise InvalidInputError("An author can forget only their own facts; for another's, leave out author=.")
     return records.all(Fact, author=records.author), records.all(Message, author=records.author)
-
-
-def _with_earlier_versions(facts: Sequence[Fact], fact_ids: Sequence[str]) -> list[Fact]:
-    """The facts, their history, and any replaced fact that says what a current one among them says."""
-    said = {wording(fact.text) for fact in facts if fact.id in fact_ids and not fact.replaced_at}
-    twins = [fact.id for fact in facts if fact.replaced_at and wording(fact.text) in said]
-    return with_history(facts, [*fact_ids, *twins])
 
 
 def _without_items(fact: Fact, sentences: Sequence[str]) -> Fact:
