@@ -239,6 +239,7 @@ def test_erasing_a_user_takes_their_items_and_no_others(shared, store, root):
     assert {namespace for namespace in hers + others if store.get(namespace, root)} == set(others)
 
 
+@pytest.mark.slow
 def test_an_export_comes_back_under_the_importing_user_and_cannot_write_to_another(shared, store, root):
     ann, bob, carl = (shared.user(name + root) for name in ("ann", "bob", "carl"))
     put_in_a_run(store, carl.user_id, ("memories", carl.user_id), "his", {})

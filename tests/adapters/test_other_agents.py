@@ -36,6 +36,7 @@ def user(shared):
     return shared.user(f"{uuid4().hex}@example.org")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [str, lambda text: [("user", text)], lambda text: {"role": "user", "content": text}])
 def test_a_deep_agent_learns_and_recalls(shared, user, shape):
     model = ScriptedModel(facts=["Skoda"])

@@ -15,6 +15,8 @@ from threadkeep.cli.app import app
 from threadkeep.graph.app import configured
 from threadkeep.graph.app.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-P", "-m", "threadkeep"]
 
 

@@ -22,6 +22,8 @@ from threadkeep.evals.speed.workload import Perturbed
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.search.ranking import WEIGHTS
 
+pytestmark = pytest.mark.slow
+
 LOCOMO = [
     {
         "sample_id": "one",

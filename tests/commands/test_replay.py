@@ -105,6 +105,7 @@ def run(tmp_path, monkeypatch, embeddings):
         yield run
 
 
+@pytest.mark.slow
 def test_each_failure_is_shown_with_the_facts_stored(run):
     result = run()
     assert result.exit_code == 1
@@ -112,6 +113,7 @@ def test_each_failure_is_shown_with_the_facts_stored(run):
         assert part in result.stdout
 
 
+@pytest.mark.slow
 def test_json_and_a_chosen_rate(run):
     result = run("--json", "--min-rate", "0.5", "--jobs", "2")
     totals = json.loads(result.stdout)
@@ -120,6 +122,7 @@ def test_json_and_a_chosen_rate(run):
     assert not totals["tokens_estimated"]
 
 
+@pytest.mark.slow
 def test_a_model_that_never_answers_is_an_error_and_not_a_result(run):
     assert run(memory=lambda _: 404).exception.status_code == 404
 
@@ -145,6 +148,7 @@ EVERY_KEY = """\
 """
 
 
+@pytest.mark.slow
 def test_stored_facts_reply_lists_questions_and_the_rule_on_pronouns(tmp_path, embeddings):
     def as_said(message, _earlier, _llm):
         return [] if message.text == "Hello." else [Candidate(message.text)]

@@ -9,6 +9,8 @@ from threadkeep import ThreadkeepError
 from threadkeep.graph.app import starter
 from threadkeep.graph.app.starter import StarterModel
 
+pytestmark = pytest.mark.slow
+
 
 def test_invoke_stream_and_async_agree_and_keep_to_the_length():
     model = StarterModel(model_name="HuggingFaceTB/SmolLM2-135M-Instruct", max_tokens=5)

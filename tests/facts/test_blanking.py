@@ -217,6 +217,7 @@ ANY_TEXT = st.lists(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(ANY_TEXT.map(" ".join), ANY_TEXT.map(" ".join), ANY_TEXT.map(" ".join))
 def test_blanking_any_text_adds_nothing_but_blanks(text, statement, kept):

@@ -31,6 +31,7 @@ def relation(user, old, new, llm):
     return "repeats" if decision.repeats else "replaces" if decision.replaces else "alongside"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [

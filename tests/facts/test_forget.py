@@ -89,6 +89,7 @@ def test_other_talk_of_forgetting_is_not(text):
 FACTS = ["I smoke", "My brother smokes", "I earn 61,000 a year", "My son Ivo is 4", "My son Teo is 9", "I have a cat"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "gone"),
     [
@@ -186,6 +187,7 @@ class ErasesAnything(FakeListChatModel):
     responses: list[str] = [json.dumps({str(number): "erase" for number in range(1, 9)})]  # noqa: RUF012
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "meant", "others"),
     [
@@ -328,6 +330,7 @@ def test_quotes_summaries_and_audit_notes_that_only_share_a_word_stay(user):
     assert left == {"trip": notes["trip"][1], "weather": notes["weather"][1], "letter": {}}
 
 
+@pytest.mark.slow
 def test_a_message_that_was_still_waiting_does_not_bring_the_fact_back(memory, alice):
     waiting = ["I keep hens. I live in Oslo.", "My home is in Oslo.", "I sold my bike in Oslo."]
     alice.add_messages([HumanMessage(text) for text in waiting], "t", extract=True)
@@ -338,6 +341,7 @@ def test_a_message_that_was_still_waiting_does_not_bring_the_fact_back(memory, a
     assert sorted(fact.text for fact in alice.facts()) == ["I keep hens", "I sold my bike in Oslo"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["Forget that I live in Oslo.", "Forget where I live.", "Forget that."])
 def test_a_fact_from_a_turn_whose_reply_failed_stays_forgotten(memory, alice, text):
     model = ScriptedModel(replies=[ValueError("down"), "Done."], facts=["I live in Oslo"])
@@ -349,6 +353,7 @@ def test_a_fact_from_a_turn_whose_reply_failed_stays_forgotten(memory, alice, te
     assert "Oslo" not in json.dumps(alice.export())
 
 
+@pytest.mark.slow
 def test_imported_history_goes_with_a_fact_that_was_said_again(alice):
     alice.store("I live in Graz", replaces=alice.store("I live in Porto"))
     export = alice.export()

@@ -48,6 +48,7 @@ def day(month, number):
     return datetime(2025, month, number, 12, tzinfo=UTC)
 
 
+@pytest.mark.slow
 def test_one_call_sees_the_date_both_sides_and_the_known_facts(chat):
     fact = add("I bought the Larch kayak", "I took the lighter one", kind="event", date="2025-03-09")
     talk = chat({"lighter": [fact]}, ["The Larch is light, and the Oak is stable."])
@@ -93,6 +94,7 @@ def test_facts_are_confirmed_replaced_and_ended_and_a_pin_holds(chat):
 ORDER = "Forget that I keep bees"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("message", "entry"),
     [
@@ -154,6 +156,7 @@ def test_a_true_fact_passes_the_checks_in_any_words(chat, message, entry):
     assert texts(talk.user.facts()) == [entry[1]["text"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ["Noted.", '{"add": [{"text": "I row"', '{"facts": ["I row"]}', '{"add": [7]}'])
 def test_an_unreadable_answer_leaves_the_message_pending(memory, alice, answer):
     graph = build_graph(ScriptedModel(), memory, memory_llm=FakeListChatModel(responses=[answer]), learning="full")
@@ -301,6 +304,7 @@ def test_in_a_group_each_speaker_has_their_own_facts(chat, learning):
     assert '- "Cy": "I don\'t ski"' in last_prompt(talk.model)
 
 
+@pytest.mark.slow
 def test_a_backlog_is_read_by_the_conversation_and_in_order(memory, alice):
     reader = Reader(script={"Pisa": [add("I live in Pisa")], "Bari": [add("I live in Bari", replaces=["A1"])]})
     said = ["I live in Pisa.", "I live in Bari.", *(f"What is {number} squared?" for number in range(38))]
@@ -330,6 +334,7 @@ def test_the_scripted_model_can_play_the_full_way(memory, alice):
     assert (texts(alice.facts()), len(model.prompts)) == (["I row"], 1)
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from(["bees", "Ünal", "42", "don't", "蜂"]), min_size=1), st.data())
 def test_cited_words_are_found_whatever_their_case_and_punctuation(said, data):
     start = data.draw(st.integers(0, len(said) - 1))

@@ -15,6 +15,7 @@ def examples_in(name):
     return re.findall(r"^```python\n(.*?)^```", PAGES[name].read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PAGES if examples_in(name)])
 def test_the_examples_run(name, endpoint, embeddings, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

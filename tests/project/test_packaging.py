@@ -11,6 +11,8 @@ import pytest
 from extras import PROJECT, closure, declared, installed_with
 from packaging.utils import canonicalize_name
 
+pytestmark = pytest.mark.slow
+
 REPO = Path(__file__).parents[2]
 FOLDERS = ("api", "cli", "evals", "graph", "memory_store", "nodes", "server", "workspace")
 
@@ -28,7 +30,6 @@ def wheel(tmp_path_factory):
         yield archive
 
 
-@pytest.mark.slow
 def test_the_wheel_holds_the_whole_tree(wheel):
     files = [path.relative_to(REPO) for name in FOLDERS for path in (REPO / name).rglob("*") if path.is_file()]
     expected = {
@@ -42,7 +43,6 @@ def test_type_checkers_see_the_whole_tree():
     assert {path.name for path in (REPO / ".typing/threadkeep").iterdir() if path.is_symlink()} == expected
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("lang", ["en", "ru"])
 def test_installed_it_runs_the_demo_beside_an_apps_own_modules(wheel, endpoint, tmp_path, lang):
     wheel.extractall(tmp_path / "site")
@@ -59,7 +59,6 @@ def test_installed_it_runs_the_demo_beside_an_apps_own_modules(wheel, endpoint, 
     assert "Memory survived the restart." in out
 
 
-@pytest.mark.slow
 def test_the_postgres_extra_is_enough_for_its_checkpointer(tmp_path):
     """The server and aegra extras are tried by tests/services/test_server_auth.py."""
     code = """

@@ -6,7 +6,10 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from talk import calling
+
+pytestmark = pytest.mark.slow
 
 MAIN = Path(__file__).parents[2] / "examples/support_agent/main.py"
 PLAN = {"Look it up": "look_up_order", "Check it": "check_cancellable", "Cancel it": "cancel_order"}

@@ -134,6 +134,7 @@ def test_a_day_is_the_callers_day():
     assert period_in("today", tokyo).start == datetime(2025, 6, 10, 15, tzinfo=UTC)
 
 
+@pytest.mark.slow
 @given(st.dates(date(1950, 1, 1), date(2090, 1, 1)), st.sampled_from(["%d %B %Y", "%B %d, %Y", "%Y-%m-%d", "%d %b %Y"]))
 def test_any_written_day_is_read_back(day, form):
     assert period_in(f"What happened on {day:{form}}?", NOW).start.date() == day

@@ -39,6 +39,7 @@ def sources(memory, query):
     return [document.metadata["source"] for document in memory.documents.as_retriever().invoke(query)]
 
 
+@pytest.mark.slow
 def test_indexing_follows_the_folder(memory, root, embeddings, monkeypatch):
     first = memory.documents.index(root)
     assert (first.embedded, first.skipped) == (3, ("logo.png",))

@@ -136,6 +136,7 @@ def test_text_deleted_after_another_threads_scrub_has_copied_it_is_still_cleared
     assert not on_disk(folder, "Quixotic")
 
 
+@pytest.mark.slow
 def test_an_erasure_and_a_close_that_arrive_during_an_erasure_all_finish(memory, folder, embeddings, between_steps):
     for user, text in {"ana": "Quixotic", "bo": "Zymurgy", "cy": "I row"}.items():
         memory.user(user).store(text)
@@ -159,6 +160,7 @@ def test_an_erasure_and_a_close_that_arrive_during_an_erasure_all_finish(memory,
         assert (reopened.users(), texts(reopened.user("cy").facts())) == (["cy"], ["I row"])
 
 
+@pytest.mark.slow
 def test_erasing_nobody_copies_nothing_but_forgotten_text_still_goes(memory, alice, folder):
     fact_id, shard = alice.store("Quixotic"), shard_of(folder)
     assert (memory.user("nobody").erase(), shard_of(folder)) == ([], shard)
@@ -242,6 +244,7 @@ def test_a_forked_child_is_refused_and_does_the_parent_no_harm(closed_store, fol
     client.close()
 
 
+@pytest.mark.slow
 def test_a_full_disk_refuses_writing_and_erasing_but_not_reading_or_opening(memory, folder, embeddings, monkeypatch):
     alice = memory.user("alice")
     alice.store("I row")

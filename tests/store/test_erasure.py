@@ -18,6 +18,8 @@ from talk import config, files_holding, last_prompt, say, texts
 from threadkeep import Candidate, Limits, Memory, build_graph
 from threadkeep.testing import ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 
 class Parrot(ScriptedModel):
     """Its summaries hold every word that it was shown."""

@@ -40,6 +40,7 @@ def read(tmp_path):
     return read
 
 
+@pytest.mark.slow
 def test_export_then_import_gives_the_same_and_twice_adds_nothing(alice, tmp_path, embeddings):
     alice.pin(alice.store("I live in Graz", {"a": 1}, replaces=alice.store("I live in Porto")))
     alice.add_messages([HumanMessage("I have asthma. Hi!", name="Al"), AIMessage("Oh")], "t", extract=True)

@@ -60,6 +60,7 @@ def test_a_time_that_has_no_utc_is_refused(at):
         checked_time(at)
 
 
+@pytest.mark.slow
 def test_any_change_to_a_valid_file_is_refused_in_plain_words_or_survives_in_the_store(tmp_path):
     trial, random = Trial(tmp_path), Random(1)
     for suffix, data in [(METADATA_SUFFIX, inputs.METADATA), *((".json", data) for data in inputs.JSON_FILES)]:

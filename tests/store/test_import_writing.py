@@ -61,6 +61,7 @@ def test_a_faulty_export_is_refused_with_its_cause(data, cause):
         read_bundle(data, "alice")
 
 
+@pytest.mark.slow
 def test_an_export_with_deep_or_large_metadata_is_imported_with_nothing_lost(memory, alice, folder, embeddings):
     deep = json.loads('{"a": ' * 130 + "1" + "}" * 130)
     alice.import_from(with_field("facts", "metadata", deep | {"large": "x" * 20_000}))
@@ -103,6 +104,7 @@ def test_an_import_never_edits_a_message(alice):
     assert (imported.already_there, texts(alice.messages())) == (1, ["As it stands"])
 
 
+@pytest.mark.slow
 def test_a_deleted_message_stays_deleted_and_its_gap_survives_an_export(memory, alice):
     chat = log(("a", "One"), ("a", "Two"), ("a", "Three"))
     alice.import_from(chat)
@@ -120,6 +122,7 @@ def test_the_history_of_a_fact_that_is_already_known_is_forgotten_with_it(alice)
     assert [fact.sources for fact in alice.facts() if fact.id == peanuts] == [tuple(EXPORT["facts"][2]["sources"])]
 
 
+@pytest.mark.slow
 def test_erasing_a_user_during_their_import_leaves_nothing_and_spares_others(memory, alice):
     memory.user("bob").store("I row")
     with pytest.raises(NotFoundError, match="erased during the import"):
@@ -146,6 +149,7 @@ def test_an_erasure_by_another_worker_in_the_middle_of_a_batch_leaves_nothing():
         assert records_of(other.user("alice")).collection.count() == 0
 
 
+@pytest.mark.slow
 def test_the_user_can_write_between_the_batches_of_their_import(alice):
     def progress(done, total):
         pool.submit(alice.add_messages, f"At {done}", "live").result(timeout=60)

@@ -47,6 +47,7 @@ def test_a_text_has_keywords_in_common_with_itself(text):
     assert not asked or asked & set(document_vector(text).indices)
 
 
+@pytest.mark.slow
 def test_the_fast_embedder_gives_the_stock_vectors(embeddings):
     from langchain_huggingface import HuggingFaceEmbeddings
 

@@ -22,6 +22,8 @@ from threadkeep.memory_store import lease, pending
 from threadkeep.memory_store.long_term import records_of
 from threadkeep.testing import ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 
 def verbatim(message, earlier, llm):
     return [Candidate(message.text)]
@@ -231,7 +233,6 @@ SABOTAGE = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("when", SABOTAGE)
 def test_after_kill_9_the_fact_is_there_once_and_one_version_is_current(memory, folder, embeddings, when):
     memory.user("alice").store("I live in Porto", kind="profile")

@@ -21,6 +21,8 @@ from threadkeep.memory_store.embedding.kinds import guess_kinds
 from threadkeep.memory_store.qdrant.collection import Collection
 from threadkeep.memory_store.upgrading import reindexing
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
@@ -32,7 +34,6 @@ def run_python(code):
     return subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=False)
 
 
-@pytest.mark.slow
 def test_opening_loads_no_model_and_the_default_embedder_runs_without_torch(folder, embeddings):
     embeddings.embed_query("The first use downloads the model.")
     code = f"""

@@ -39,6 +39,7 @@ def names(server):
     return {found.name for found in server.local.get_collections().collections}
 
 
+@pytest.mark.slow
 def test_stores_of_different_names_share_nothing(server, note):
     default, shop = opened(server), opened(server, collection="shop")
     for memory, fact in ((default, "I row"), (shop, "I ski")):
@@ -60,6 +61,7 @@ def test_a_name_that_is_unsafe_or_could_clash_is_refused(folder, name):
     assert not folder.exists()
 
 
+@pytest.mark.slow
 def test_another_applications_collections_are_neither_in_the_way_nor_touched(server, note):
     theirs = QdrantClient(server.url, api_key=server.key, check_compatibility=False)
     for name in ("documents", "documents_reindexing"):

@@ -27,6 +27,7 @@ def store(request, folder):
             yield memory
 
 
+@pytest.mark.slow
 def test_a_limited_look_finds_the_oldest_that_are_due_and_reads_no_more(store, monkeypatch):
     alice, dice = store.user("alice"), random.Random(0)
     records = records_of(alice)

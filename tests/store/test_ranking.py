@@ -44,6 +44,7 @@ def missed(memory):
                     yield question
 
 
+@pytest.mark.slow
 def test_the_assistants_restatement_is_marked_down_unless_it_is_asked_for(filled):
     def penalty(question):
         found = filled.user("assistant chat").search_messages(question, now=NOW)

@@ -14,7 +14,7 @@ from threadkeep.memory_store.messages import to_records
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.text import keywords
 
-pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes", "ignore:Local mode")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Payload indexes", "ignore:Local mode")]
 
 NOW = datetime(2025, 6, 11, 12, tzinfo=UTC)
 FILLER = "The committee reviewed the quarterly figures and adjourned without a decision. "

@@ -142,6 +142,7 @@ def test_other_text_is_left_alone(text):
 PIECES = [*MASKED, "password", "token", " is ", ":", "=", " ", "\n", '"', "[", "]", ".", "4111", "x9y8z7"]
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=8).map("".join))
 def test_masking_twice_changes_nothing(text):
     masked = mask_secrets(text)

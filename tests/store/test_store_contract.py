@@ -52,6 +52,7 @@ def texts(records):
     return [record.text for record in records]
 
 
+@pytest.mark.slow
 def test_a_paraphrase_finds_its_fact_with_a_cosine_score(user):
     ana = user()
     fact_id = ana.store("I love science fiction", {"source": "signup"}, thread_id="t", at=JUNE)
@@ -75,6 +76,7 @@ def test_a_near_twin_is_not_swallowed(user):
     assert len(ana.facts()) == 2
 
 
+@pytest.mark.slow
 def test_users_with_similar_ids_see_only_their_own(user):
     users = {name: user(name) for name in ["li_na", "li-na", "li", "Li", "a.b@example.com", "李娜"]}
     for number, one in enumerate(users.values()):
@@ -187,6 +189,7 @@ def test_secrets_are_masked(user):
     assert "4111 1111" not in json.dumps(ana.export())
 
 
+@pytest.mark.slow
 def test_listing_export_and_erasure_cover_more_than_a_page(user):
     ana, bo = user("ana"), user("bo")
     ana.import_from({"facts": [f"Fact {number}" for number in range(300)]})
@@ -198,6 +201,7 @@ def test_listing_export_and_erasure_cover_more_than_a_page(user):
     assert texts(bo.facts()) == ["I row"]
 
 
+@pytest.mark.slow
 def test_concurrent_writes_all_land_and_repeats_merge(user):
     ana = user()
     with ThreadPoolExecutor(6) as pool:

@@ -3,10 +3,13 @@
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from threadkeep import Memory
+
+pytestmark = pytest.mark.slow
 
 FACTS = ["I row", "I sail", "I live in Oslo", "Я живу в Орле", "我有一只猫"]
 STEPS = st.lists(

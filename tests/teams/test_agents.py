@@ -38,6 +38,7 @@ def seen_by(memory, user, name):
     return texts(memory.user(user.user_id, agent=name).facts())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learning", ["full", "cautious"])
 def test_what_one_agent_hears_reaches_no_other(memory, ana, learning):
     ana.store("My salary goes to my Nordbank account")
@@ -150,6 +151,7 @@ def test_the_remember_tool_stores_for_the_middlewares_agent(memory, ana):
     assert [(fact.text, fact.agent) for fact in ana.facts()] == [(SALARY, "hr")]
 
 
+@pytest.mark.slow
 def test_the_remember_tool_keeps_to_the_apps_rule(memory, ana):
     class Strict(ScriptedModel):
         def _answer(self, messages):

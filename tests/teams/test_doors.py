@@ -61,6 +61,7 @@ def cli(request, memory, client, ana, monkeypatch, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_membership_comes_from_a_key_or_a_token(client, acme):
     acme.store(INVOICES)
     in_acme = {"space": acme.space}
@@ -72,6 +73,7 @@ def test_membership_comes_from_a_key_or_a_token(client, acme):
         assert stranger.post("/memory/facts", params=in_acme, json={"text": "Mine"}).status_code == 403
 
 
+@pytest.mark.slow
 def test_a_member_changes_only_their_own_facts_and_an_operator_any(client, ana, acme):
     member, root, in_acme = client(ana.user_id, [acme.space]), client("root"), {"space": acme.space}
     ana.store("I row")
@@ -95,6 +97,7 @@ def test_a_member_changes_only_their_own_facts_and_an_operator_any(client, ana, 
     assert (acme.facts(), texts(ana.facts())) == ([], ["I row"])
 
 
+@pytest.mark.slow
 def test_the_commands_take_spaces_agents_and_filters(cli, ana, acme):
     cli("remember", INVOICES, "--space", acme.space, "--meta", "team=billing", "--meta", "floor=3")
     cli("remember", "Lunch is at noon", "--space", acme.space, "--kind", "event")

@@ -48,6 +48,7 @@ def store(request, tmp_path_factory, embeddings):
     shutil.rmtree(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("where", "expected"),
     [

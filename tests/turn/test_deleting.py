@@ -17,6 +17,8 @@ from threadkeep import Limits, Memory, ThreadkeepError, build_graph, guard_tool,
 from threadkeep.middleware import MemoryMiddleware
 from threadkeep.testing import ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 ALICE = {"user_id": "alice"}
 
 

@@ -14,6 +14,8 @@ from threadkeep import Limits, ThreadkeepError, build_graph
 from threadkeep.middleware import MemoryMiddleware
 from threadkeep.testing import ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 ALICE = {"user_id": "alice"}
 
 

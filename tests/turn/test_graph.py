@@ -51,6 +51,7 @@ def test_the_default_graph_is_five_steps_in_a_row(graph):
     assert "user_id" in graph.get_context_jsonschema()["properties"]
 
 
+@pytest.mark.slow
 def test_a_fact_and_a_talk_survive_a_restart(folder, embeddings, model):
     with Memory.open(folder, embeddings=embeddings) as memory:
         graph = build_graph(model, memory, checkpointer=InMemorySaver())
@@ -78,6 +79,7 @@ def test_a_repeat_raises_the_counter(graph, alice):
     assert [fact.mentions for fact in alice.facts()] == [2]
 
 
+@pytest.mark.slow
 def test_the_stream_carries_the_reply_and_nothing_else(model, memory, saver):
     graph = build_graph(model, memory, checkpointer=saver, limits=Limits(window=2))
 
@@ -108,6 +110,7 @@ def test_it_runs_without_a_checkpointer_or_a_thread(model, memory, alice):
     assert "Be brief." in model.prompts[-1][0].text
 
 
+@pytest.mark.slow
 def test_inside_another_graph_it_never_rewrites_their_messages(model, memory, alice):
     @dataclass
     class HostContext:

@@ -40,6 +40,7 @@ def test_the_stream_carries_only_the_reply(model, memory):
     assert "".join(chunk.text for chunk, _ in stream) == "Good to know."
 
 
+@pytest.mark.slow
 def test_an_app_that_keeps_the_history_itself_stores_each_message_once(model, memory, alice):
     agent, history = create_agent(model, [], middleware=[MemoryMiddleware(memory)]), []
     for text in ("Hi", "I drive a Skoda.", "Forget that.", "Hello"):
@@ -48,6 +49,7 @@ def test_an_app_that_keeps_the_history_itself_stores_each_message_once(model, me
     assert "Skoda" not in last_prompt(model) + json.dumps(alice.export())
 
 
+@pytest.mark.slow
 def test_the_agents_thread_keeps_its_owner_and_its_length_and_is_erased(model, memory, alice):
     middleware = [MemoryMiddleware(memory, limits=Limits(window=2))]
     agent = create_agent(model, [], middleware=middleware, checkpointer=InMemorySaver())

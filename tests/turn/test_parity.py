@@ -3,6 +3,7 @@
 from itertools import pairwise
 from uuid import uuid4
 
+import pytest
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -14,6 +15,8 @@ from talk import say, texts
 from threadkeep import Memory, MemoryState, build_graph, memory_nodes
 from threadkeep.middleware import MemoryMiddleware
 from threadkeep.nodes.assemble_prompt import DEFAULT_INSTRUCTIONS
+
+pytestmark = pytest.mark.slow
 
 CONVERSATION = [
     ("a", "I live in Porto."),

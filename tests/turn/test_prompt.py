@@ -141,6 +141,7 @@ ROUND = st.lists(TEXT, min_size=1, max_size=2)
 HISTORY = st.lists(st.tuples(TEXT, st.lists(ROUND, max_size=2), TEXT), max_size=5)
 
 
+@pytest.mark.slow
 def test_no_request_exceeds_the_budget_or_orphans_a_tool_call(memory):
     @settings(max_examples=60)
     @given(
@@ -216,6 +217,7 @@ class Summarizer(ScriptedModel):
         return answer
 
 
+@pytest.mark.slow
 def test_old_messages_fold_into_a_summary_in_batches_and_nothing_is_twice_or_missing(memory):
     model = Summarizer(replies=[lambda prompt: f"reply-{prompt[-1].text}"])
     graph = build_graph(model, memory, checkpointer=InMemorySaver(), recall=lambda *_: Recalled())

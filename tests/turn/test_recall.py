@@ -52,6 +52,7 @@ def texts(records):
     return [record.text for record in records]
 
 
+@pytest.mark.slow
 def test_essentials_come_whatever_the_question(alice):
     alice.store("Allergic to peanuts")
     alice.store("Answer in French", kind="instruction")

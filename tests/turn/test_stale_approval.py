@@ -20,6 +20,7 @@ ANSWERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nested", [False, True])
 @pytest.mark.parametrize("named_by", ANSWERS)
 def test_an_old_answer_runs_nothing_and_the_new_pause_can_still_be_answered(memory, named_by, nested):

@@ -113,6 +113,7 @@ def test_a_loop_ends_in_a_useful_reply(desk):
     assert "look: open" in out["messages"][-1].text
 
 
+@pytest.mark.slow
 def test_a_hang_an_error_and_a_huge_result_are_contained(desk, alice):
     def act(how: str) -> str:
         """Misbehave."""
@@ -172,6 +173,7 @@ def test_a_turns_restrictions_outlast_a_pause(desk, alice):
     assert all("args" not in entry for entry in alice.audit_log())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("crash", [False, True])
 def test_resuming_twice_never_runs_a_call_twice(desk, crash):
     def cancel(order: int) -> str:
@@ -207,6 +209,7 @@ def test_a_tool_may_ask_the_user_itself(desk):
     assert desk.results == ["Booked Friday"]
 
 
+@pytest.mark.slow
 def test_a_call_that_erases_its_user_leaves_no_entry(desk, alice):
     def close_account(reason: str) -> str:
         """Close the account."""
@@ -221,6 +224,7 @@ def test_a_call_that_erases_its_user_leaves_no_entry(desk, alice):
     assert (desk.results, desk.events) == (["Closed, leaving []"], [])
 
 
+@pytest.mark.slow
 def test_a_call_from_before_a_request_to_forget_leaves_the_prompt(desk, alice):
     def book(note: str) -> str:
         """Book a room."""
@@ -233,6 +237,7 @@ def test_a_call_from_before_a_request_to_forget_leaves_the_prompt(desk, alice):
     assert "asthma" not in json.dumps([desk.endpoint.requests[-1], alice.export()])
 
 
+@pytest.mark.slow
 def test_memory_tools_act_for_the_runs_user_only(desk, memory, alice):
     his = memory.user("bob").store("My locker code is 8812")
     script = [
@@ -253,6 +258,7 @@ def test_memory_tools_act_for_the_runs_user_only(desk, memory, alice):
     assert "asthma" not in json.dumps([alice.export(), desk.endpoint.requests[-1]])
 
 
+@pytest.mark.slow
 def test_mcp_tools_work_sync_and_on_a_live_session(desk):
     server = {
         "transport": "stdio",

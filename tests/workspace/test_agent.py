@@ -103,6 +103,7 @@ def test_a_plan_ends_on_rejection_or_timeout(desk, ending):
     assert outcomes(desk.say("Refund it anyway", call("refund", order=7))) == [("refund", "done")]
 
 
+@pytest.mark.slow
 def test_a_tool_that_keeps_failing_is_cut_off_only_where_there_are_plans(desk):
     tries = [call("look_up", order=-n) for n in range(1, 5)]
     out = desk.say("Where is it?", *tries)
@@ -237,6 +238,7 @@ def test_a_recalled_claim_comes_with_what_really_happened(desk):
     assert r'refund "{\"order\": 8}" done' in last_prompt(desk.model)
 
 
+@pytest.mark.slow
 def test_on_a_server_each_user_has_a_folder_and_by_default_there_is_none(shared_memory, repo, tmp_path, sandbox):
     def ask(user, replies, **settings):
         settings = Settings.from_env(store=str(tmp_path / "store"), learning="cautious", **settings)

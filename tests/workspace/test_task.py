@@ -14,6 +14,8 @@ from threadkeep.testing import ScriptedModel
 from threadkeep.workspace import Workspace, build_task_graph
 from threadkeep.workspace.task.prompts import steps_in
 
+pytestmark = pytest.mark.slow
+
 RESEARCH = "The cause is at shop/prices.py:2."
 PLAN = "Mend it.\n## Step 1: Fix shop/prices.py\n## Step 2: Say so in CHANGES.md"
 
@@ -140,7 +142,6 @@ def test_the_steps_of_a_plan(plan, steps):
     assert steps_in(plan) == steps
 
 
-@pytest.mark.slow
 def test_the_command_mends_the_bug_across_a_kill_at_each_pause(repo, sandbox, endpoint, folder):
     endpoint.reply = engineer
     env = os.environ | endpoint.env | {"THREADKEEP_TEST_COMMAND": TEST_COMMAND, "PYTHONUNBUFFERED": "1"}
