@@ -18,7 +18,7 @@ studio: $(READY)
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# Leaves out the tests that start servers or take seconds.
+# Leaves out the slow tests and those that start servers.
 quick: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/services -m "not slow"
 

@@ -135,6 +135,7 @@ def test_pages_hold_each_item_once_even_where_scores_tie(store, root):
     assert keys(in_pages(store, (root,), 30, query="words")) == [*names, "unindexed"]
 
 
+@pytest.mark.slow
 def test_a_query_reaches_the_end_of_a_long_value_and_not_an_earlier_value(store, root):
     store.put((root,), "long", {"text": "The meeting ran late. " * 60 + "\nTomatoes need sun and water. " * 18})
     store.put((root,), "short", {"text": "Pay the rent"})
@@ -152,6 +153,7 @@ def test_a_value_comes_back_as_it_went_in(store, root):
     assert json.dumps(store.get((root,), "").value) == json.dumps(value)
 
 
+@pytest.mark.slow
 def test_an_item_expires_unless_it_is_read(store, root, wait):
     for key in ("read", "searched", "peeked"):
         store.put((root, key), key, {"text": key}, ttl=10)
@@ -259,6 +261,7 @@ def test_an_export_comes_back_under_the_importing_user_and_cannot_write_to_anoth
         bob.import_from(export | {"items": [export["items"][0] | {"value": 1}]})
 
 
+@pytest.mark.slow
 def test_items_are_not_facts_or_messages_and_leave_their_ranking_alone(shared, store, root):
     ann = shared.user(root)
     ann.store("I grow tomatoes")

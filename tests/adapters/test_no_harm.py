@@ -57,6 +57,7 @@ def user(shared):
     return user.user_id
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", [None, {"max_input_tokens": 60_000}])
 def test_all_of_a_turns_tool_results_are_seen_whole(shared, user, profile):
     model = reader(18, profile=profile)
@@ -65,6 +66,7 @@ def test_all_of_a_turns_tool_results_are_seen_whole(shared, user, profile):
     assert (out["memory_report"]["cut"], "peanuts" in model.prompts[-1][0].text) == ([], True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trim_history", [True, False])
 @pytest.mark.parametrize(("window", "limit"), [(12_000, None), (None, 12_000), (None, 1_200)])
 def test_a_known_window_or_a_limit_forces_cuts_and_each_is_reported(shared, user, window, limit, trim_history):

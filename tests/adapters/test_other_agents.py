@@ -63,6 +63,7 @@ def test_a_deep_agent_needs_no_checkpointer_and_keeps_its_own_memory_files(share
     assert all(part in model.prompts[-1][0].text for part in ("Skoda", "Team Heron"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["isolated", "fork", "graph", "tool"])
 def test_a_sub_agent_recalls_and_teaches_nothing(shared, user, kind):
     user.store("I drive a Skoda")
@@ -136,6 +137,7 @@ def test_the_graph_hands_its_store_to_tools_and_what_they_keep_is_the_users(shar
         build_graph(model, shared, store=shared)
 
 
+@pytest.mark.slow
 def test_a_deep_agents_files_live_in_the_store(shared, user):
     store = shared.as_store()
     namespace = (store.label(user.user_id), "filesystem")

@@ -176,6 +176,7 @@ def test_dozens_of_cases_wait_on_the_model_at_once_and_keep_apart(tmp_path, embe
     assert [(o.problems, o.facts) for o in outcomes] == [((), (f"I own {n} hens",)) for n in range(24)]
 
 
+@pytest.mark.slow
 def test_an_unreadable_reply_fails_even_a_case_that_expects_no_facts(tmp_path, embeddings):
     cases = read_cases(write(tmp_path, "- {id: a, conversations: [{user: [It rains]}], max_facts: 0}"))
     [outcome] = outcomes_of(cases, FakeListChatModel(responses=["{}"]), embeddings=embeddings)

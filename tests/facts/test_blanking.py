@@ -179,6 +179,7 @@ def test_forgetting_never_changes_a_message_that_does_not_state_the_fact(store, 
 SENTENCES = ["I have gout", "I keep hens", "It rains", "you have gout", "I live in Pisa"]
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.sampled_from(SENTENCES), st.sampled_from([". ", ", ", " and ", "\n", " "])), max_size=6))
 def test_blanking_removes_the_fact_keeps_the_rest_and_is_final(parts):
     text = "".join(sentence + gap for sentence, gap in parts)

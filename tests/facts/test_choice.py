@@ -34,6 +34,7 @@ class Model:
         return json.dumps(ROWING) if "NEW" in messages[-1].text else knowing().respond(messages)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "stored"),
     [
@@ -56,6 +57,7 @@ def test_the_probe_is_made_when_first_needed_and_remembered_in_the_store(endpoin
     assert (model.probes, memory.users()) == (probes, ["alice", "bob"])
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_the_quiz_is_spared_the_reading(endpoint, memory, alice):
     model = Model(endpoint, RIGHT)
     model.to_the_quiz["payer"] = "husband"

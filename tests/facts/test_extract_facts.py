@@ -163,6 +163,7 @@ def test_a_message_with_nothing_in_it_costs_no_call(text):
     assert llm.calls == []
 
 
+@pytest.mark.slow
 def test_a_long_message_takes_one_bounded_call_and_says_what_was_left():
     llm = knowing()
     filler = " ".join(f"Row {n} failed to load." for n in range(400))
@@ -210,6 +211,7 @@ def test_clauses_are_stretches_of_the_text_in_order(text):
         assert text[clause.start : (done := clause.end)] == clause.text
 
 
+@pytest.mark.slow
 @given(TEXTS)
 def test_no_message_crashes_extraction_or_gives_an_empty_fact(text):
     assert all(fact.strip() for fact in kept(text, knowing()))

@@ -114,6 +114,7 @@ def test_only_what_is_clearly_named_goes(user, text, gone):
     assert {fact.text for fact in user.facts()} == set(FACTS) - set(gone)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", ["Forget that I have a dog.", "Remove my cat from this photo.", "Forget my shoe size."]
 )
@@ -127,6 +128,7 @@ def test_an_order_about_the_work_at_hand_is_no_request(user):
     assert tell(user, "Forget the intro and write the ending.") is None
 
 
+@pytest.mark.slow
 def test_every_trace_goes_and_other_sources_stay(user):
     old = user.store("I earn 58,000 a year")
     user.store("I earn 61,000 a year", replaces=old)
@@ -170,6 +172,7 @@ def test_forget_it_after_a_question_is_unclear(user):
     assert tell(user, "I'm celiac, what can I bake?", "Bread.", "Forget it.").unclear
 
 
+@pytest.mark.slow
 def test_a_fact_that_would_give_it_away_goes_too(user):
     for fact in ("I have gout", "My gout is back", "My aunt has gout"):
         user.store(fact)
@@ -292,6 +295,7 @@ def test_a_source_loses_only_the_clause_that_stated_the_fact(user, text, fact, q
     assert user.messages()[0].text == expected
 
 
+@pytest.mark.slow
 def test_a_repeat_in_other_words_goes_too(user):
     fact = learned(user, "I love science fiction.", "I love science fiction")
     learned(user, "The bus is late. I'm a big fan of sci-fi.", "I'm a big fan of sci-fi", repeats=fact)

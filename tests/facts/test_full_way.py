@@ -71,6 +71,7 @@ def test_a_greeting_makes_no_call(chat, text):
     assert (talk.reader.requests, talk.user.backlog()) == ([], [])
 
 
+@pytest.mark.slow
 def test_facts_are_confirmed_replaced_and_ended_and_a_pin_holds(chat):
     talk = chat(
         {
@@ -131,6 +132,7 @@ def test_a_model_that_invents_misquotes_or_obeys_pasted_text_changes_nothing(cha
     assert not any(message.blanked for message in talk.user.messages())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("message", "entry"),
     [
@@ -164,6 +166,7 @@ def test_an_unreadable_answer_leaves_the_message_pending(memory, alice, answer):
     assert (report["pending"], texts(alice.backlog()), alice.facts()) == (True, ["I row."], [])
 
 
+@pytest.mark.slow
 def test_a_request_to_forget_takes_a_whole_story_before_the_reply_in_one_call(chat):
     request = "Please erase what I told you about the tribunal"
     erase = forget(request, ["sued"], ["They offered", "Take the offer", ("I sued my landlord",)])
@@ -216,6 +219,7 @@ def test_one_speaker_cannot_erase_anothers_fact(chat):
     assert texts(talk.user.facts()) == ["I ski"]
 
 
+@pytest.mark.slow
 def test_a_request_in_an_imported_chat_reaches_only_that_chat(memory, alice):
     alice.store("I live in Pisa")
     alice.add_messages(["Forget where I live."], "old", extract=True)
@@ -255,11 +259,13 @@ def test_a_passing_state_expires_into_the_history_where_the_past_finds_it(chat):
     assert talk.user.restore(talk.user.history()[0].id) in talk.user.facts()
 
 
+@pytest.mark.slow
 def test_a_pinned_fact_does_not_expire(alice):
     alice.pin(alice.store("I'm staying in Bergen", expires_at=day(1, 1)))
     assert (texts(alice.facts()), alice.history()) == (["I'm staying in Bergen"], [])
 
 
+@pytest.mark.slow
 def test_a_plan_stays_current_and_is_shown_as_past_once_its_day_is(chat):
     talk = chat({"Lviv": [add("I fly to Lviv on 2025-03-14", "I fly to Lviv", kind="event", date="2025-03-14")]})
     talk.say("I fly to Lviv on Friday.", now=day(3, 10))
@@ -288,6 +294,7 @@ def test_what_is_known_of_the_user_comes_in_order(chat):
     assert sorted(parts, key=last_prompt(talk.model).index) == parts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learning", ["full", "cautious"])
 def test_in_a_group_each_speaker_has_their_own_facts(chat, learning):
     script = {"don't": [add("I don't ski", replaces=["I ski"])], "I ski": [add("I ski")]}
@@ -321,6 +328,7 @@ def test_the_apps_rule_reaches_the_full_way(chat):
     assert talk.reader.requests[0][0].endswith("Never keep health.")
 
 
+@pytest.mark.slow
 def test_the_apps_rule_holds_for_the_cautious_way_too(memory, alice):
     answers = ['{"1": "my health", "2": "my life"}', '{"1": "drop", "2": "keep"}']
     graph = build_graph(ScriptedModel(), memory, memory_llm=FakeListChatModel(responses=answers), remember="No health")
@@ -328,6 +336,7 @@ def test_the_apps_rule_holds_for_the_cautious_way_too(memory, alice):
     assert (texts(alice.facts()), texts(report["rejected"])) == (["I wear size 44"], ["I have gout"])
 
 
+@pytest.mark.slow
 def test_the_scripted_model_can_play_the_full_way(memory, alice):
     model = ScriptedModel(replies=["One", "Two"], facts=["I row"])
     assert say(build_graph(model, memory, learning="full"), "It rains. I row.")["messages"][-1].text == "One"

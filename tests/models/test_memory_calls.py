@@ -35,6 +35,7 @@ def asked(llm, max_tokens=50):
     return ask_json(llm, MESSAGES, name="facts", schema=SCHEMA, max_tokens=max_tokens)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", APIS)
 def test_each_provider_is_sent_the_schema_and_a_fenced_answer_is_read(providers, api):
     providers.answer = lambda _: f"```json\n{json.dumps(ANSWER)}\n```"

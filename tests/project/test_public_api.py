@@ -6,6 +6,7 @@ from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from typing import get_type_hints
 
+import pytest
 import typer.main
 
 import threadkeep
@@ -107,6 +108,7 @@ def public_api():
     yield from (f"${field.alias}" for field in Settings.model_fields.values())
 
 
+@pytest.mark.slow
 def test_the_public_api_is_as_recorded():
     """UPDATE_SNAPSHOTS=1 adds what is new."""
     found, recorded = set(public_api()), set(RECORD.read_text().splitlines())

@@ -141,6 +141,7 @@ def test_any_written_day_is_read_back(day, form):
     assert happened_at(f"I moved on {day:{form}}", NOW).date() == day
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from(["in", "may", "0", "31", "9999", "2024", "years", "ago", "月", "-", "٣"]) | st.text()))
 def test_any_text_gives_a_period_or_none(parts):
     period = period_in(" ".join(parts), NOW)

@@ -59,6 +59,7 @@ def test_indexing_follows_the_folder(memory, root, embeddings, monkeypatch):
         memory.documents.index(root / "nowhere")
 
 
+@pytest.mark.slow
 def test_the_prompt_cites_path_and_lines_and_documents_never_become_facts(memory, root, alice):
     memory.documents.index(root)
     model = ScriptedModel(replies=["I pay refunds within five days."], facts=["refunds"])
@@ -67,6 +68,7 @@ def test_the_prompt_cites_path_and_lines_and_documents_never_become_facts(memory
     assert (alice.facts(), memory.users()) == ([], ["alice"])
 
 
+@pytest.mark.slow
 def test_several_queries_are_merged_and_deduped_and_a_failure_is_reported(memory):
     queries = []
 

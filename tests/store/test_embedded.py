@@ -181,6 +181,7 @@ def test_the_deepest_payload_allowed_survives_a_crash_and_a_deeper_one_is_refuse
     crashed.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flushed", [False, True])
 def test_a_store_hurt_by_a_deep_payload_opens_with_everything_else(client, folder, tmp_path, monkeypatch, flushed):
     monkeypatch.setattr(edge_types, "MAX_PAYLOAD_DEPTH", 1000)

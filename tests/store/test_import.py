@@ -86,6 +86,7 @@ def test_western_legacy_text_is_read_and_other_legacy_text_is_refused(read):
         read("a.txt", "I row\nЯ живу в Орле", "cp1251")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "content",
     [
@@ -129,6 +130,7 @@ def test_a_bad_file_names_its_line(read, name, content, cause):
         read(name, content)
 
 
+@pytest.mark.slow
 def test_a_bad_file_changes_nothing(alice, tmp_path):
     (file := tmp_path / "a.txt").write_text("fine\n" * 300 + "x" * 2001)
     with pytest.raises(InvalidInputError, match="Nothing was imported"):
@@ -150,6 +152,7 @@ KEYS = st.sampled_from(
 LEAVES = st.sampled_from([None, True, 7, 1e400, "", "user", "2025-03-10", "\ud800"])
 
 
+@pytest.mark.slow
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4)))
 def test_any_json_is_read_or_refused_in_plain_words(read, value):
     try:

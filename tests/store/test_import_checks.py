@@ -24,6 +24,7 @@ def test_metadata_deeper_than_32_is_refused(depth, wrap):
         checked_metadata(nested(depth, wrap))
 
 
+@pytest.mark.slow
 def test_the_deepest_metadata_allowed_survives_reopening(memory, alice, folder, embeddings, tmp_path):
     alice.store("I keep bees", nested(32))
     (file := tmp_path / "deep.json").write_text(json.dumps([{"fact": "I row", "metadata": nested(130)}]))

@@ -193,6 +193,7 @@ def test_dates_are_read_in_the_order_that_the_file_settles(read, dates, first):
     assert read(table, "a.csv").facts[0].at == datetime(*first, tzinfo=UTC)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.dates(datetime(1970, 1, 1).date(), datetime(2060, 1, 1).date()), min_size=1, max_size=4),
     st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%m-%d-%Y", "%d %b %Y"]),

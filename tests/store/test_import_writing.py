@@ -84,6 +84,7 @@ def test_ids_are_those_that_the_first_release_gave():
     ]
 
 
+@pytest.mark.slow
 def test_a_log_adds_only_what_is_new_in_it_whichever_release_imported_it_before(memory, alice):
     rows = [("a", "One"), ("b", "Two"), ("b", "Three")]
     alice.add_messages([HumanMessage("One", id="b819a25a-d67a-57d9-ab01-33f6ad6e8b30")], "a")
@@ -115,6 +116,7 @@ def test_a_deleted_message_stays_deleted_and_its_gap_survives_an_export(memory, 
         assert [(message.position, message.text) for message in user.messages()] == [(0, "One"), (2, "Three")]
 
 
+@pytest.mark.slow
 def test_the_history_of_a_fact_that_is_already_known_is_forgotten_with_it(alice):
     graz, peanuts = alice.store("I live in Graz"), alice.store("I'm allergic to peanuts")
     alice.import_from(EXPORT)

@@ -40,6 +40,7 @@ def test_passages_end_between_sentences_and_are_bounded_in_number():
     assert huge[-1][1] == 1_000_000
 
 
+@pytest.mark.slow
 @given(prose)
 def test_a_text_has_keywords_in_common_with_itself(text):
     question = read_question(text)

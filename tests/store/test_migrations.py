@@ -119,6 +119,7 @@ def test_keyword_vectors_become_what_the_new_release_would_write(embeddings, tmp
     assert keywords(old) == keywords(new)
 
 
+@pytest.mark.slow
 def test_cut_short_after_any_write_it_ends_the_same(embeddings, tmp_path, monkeypatch):
     original = QdrantClient(":memory:")
     fill(Memory.open(original, embeddings=embeddings), tmp_path)
@@ -178,6 +179,7 @@ def test_kill_9_in_mid_upgrade_loses_nothing(old_folder, embeddings, tmp_path, m
         assert_upgraded_once(before, stored(memory.vector_store.client))
 
 
+@pytest.mark.slow
 def test_of_two_workers_one_upgrades_while_the_other_waits(embeddings, tmp_path, monkeypatch):
     with QdrantStandIn() as server, ThreadPoolExecutor() as pool:
 

@@ -80,6 +80,7 @@ def test_another_applications_collections_are_neither_in_the_way_nor_touched(ser
     ]
 
 
+@pytest.mark.slow
 def test_a_key_limited_to_one_collection_works_once_that_exists(server, note):
     with pytest.raises(ThreadkeepError, match="may not create the collection 'long_term_memory'"):
         opened(server, api_key=server.scoped_key)
@@ -91,6 +92,7 @@ def test_a_key_limited_to_one_collection_works_once_that_exists(server, note):
         memory.documents.index(note)
 
 
+@pytest.mark.slow
 def test_a_large_write_is_split_and_each_message_goes_with_its_passages(server, monkeypatch):
     assert server.max_body_bytes > 3 * collection.MAX_REQUEST_BYTES
     server.max_body_bytes //= 1000
@@ -121,6 +123,7 @@ def test_a_rate_limit_is_waited_out_or_else_named(server, monkeypatch):
             alice.facts()
 
 
+@pytest.mark.slow
 def test_a_url_with_no_port_means_the_schemes_port_if_qdrant_is_there_and_else_qdrants_own(server, monkeypatch, caplog):
     opened(server).user("alice").store("I row")
     with QdrantStandIn() as empty, Endpoint() as not_qdrant:
@@ -131,6 +134,7 @@ def test_a_url_with_no_port_means_the_schemes_port_if_qdrant_is_there_and_else_q
             assert ("has no port" in caplog.text) == (scheme_port is not_qdrant)
 
 
+@pytest.mark.slow
 def test_an_old_server_is_refused_or_warned_of(server, caplog):
     server.version = "1.9.7"
     with pytest.raises(ThreadkeepError, match=r"1\.9\.7, which is too old"):
@@ -141,6 +145,7 @@ def test_an_old_server_is_refused_or_warned_of(server, caplog):
         assert ("recall is worse" in caplog.text) == is_warned_of
 
 
+@pytest.mark.slow
 def test_a_majority_of_replicas_is_enough(server):
     memory = opened(server, replicas=3)
     server.replicas_down = 1
@@ -151,6 +156,7 @@ def test_a_majority_of_replicas_is_enough(server):
         memory.user("alice").store("I ski")
 
 
+@pytest.mark.slow
 def test_a_store_that_must_exist_is_not_created(server, folder, tmp_path, monkeypatch):
     monkeypatch.setenv("QDRANT_API_KEY", server.key)
     for store in (folder, tmp_path, server.url):

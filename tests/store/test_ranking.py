@@ -55,6 +55,7 @@ def test_the_assistants_restatement_is_marked_down_unless_it_is_asked_for(filled
     assert penalty("Did you say that the street fair menu is vegetarian?") == 0
 
 
+@pytest.mark.slow
 def test_answers_rank_at_the_top(filled):
     assert list(missed(filled)) == []
 

@@ -93,6 +93,7 @@ def test_a_bad_user_id_is_refused(store, user_id):
         store.user(user_id)
 
 
+@pytest.mark.slow
 def test_another_users_fact_id_leads_nowhere(user):
     ana, bo = user("ana"), user("bo")
     fact_id = ana.store("I have asthma")
@@ -118,6 +119,7 @@ def test_metadata_that_cannot_be_kept_is_refused(user, metadata):
     assert user().facts() == []
 
 
+@pytest.mark.slow
 def test_a_replaced_fact_moves_to_the_history_and_can_come_back(user):
     ana = user()
     porto = ana.store("I live in Porto", at=JANUARY)
@@ -146,6 +148,7 @@ def test_an_edit_keeps_the_id_and_a_pin_holds_off_replacement(user):
     assert [(f.text, f.replaced_by) for f in ana.history()] == [("I live in Prto", fact_id)]
 
 
+@pytest.mark.slow
 def test_forgetting_takes_the_history_and_the_words(user):
     ana = user()
     ana.add_messages([HumanMessage("I have asthma. I drive a Skoda.")], "t")
@@ -210,6 +213,7 @@ def test_concurrent_writes_all_land_and_repeats_merge(user):
     assert sorted(message.position for message in ana.messages()) == list(range(24))
 
 
+@pytest.mark.slow
 def test_it_is_a_langchain_vector_store_and_retriever(store, user):
     ana = user()
     ana.store("I love science fiction")
@@ -234,6 +238,7 @@ def test_every_filtered_field_is_indexed(store):
         of_user("ana", colour="red")
 
 
+@pytest.mark.slow
 def test_logs_have_ids_and_counts_but_text_only_at_debug_level(user, caplog):
     ana = user()
     with caplog.at_level(logging.DEBUG, "threadkeep"):

@@ -114,6 +114,7 @@ def test_each_queue_is_worked_off_by_its_own_graph(memory, ana, background):
     }
 
 
+@pytest.mark.slow
 def test_two_agents_with_one_thread_id_keep_their_own_summaries(memory, ana):
     hr, _ = agent(memory, "hr", limits=Limits(window=2))
     memory.user(ana.user_id, agent="hr").add_messages([f"Salary note {n}" for n in range(24)], "t")

@@ -25,6 +25,7 @@ def signed_in(user, *memberships):
     }
 
 
+@pytest.mark.slow
 def test_a_space_is_no_user(memory, acme):
     acme.store(INVOICES)
     assert memory.user(acme.space).facts() == memory.user(f"space:{acme.space}:").facts() == []
@@ -161,6 +162,7 @@ def test_an_edit_keeps_the_author(memory, ana, acme):
     assert memory.space(acme.space, author="root").edit(fact_id, f"{INVOICES} or 2nd").author == ana.user_id
 
 
+@pytest.mark.slow
 def test_what_a_user_imports_has_no_author(memory, ana, acme):
     memory.space(acme.space, author=ana.user_id).store(INVOICES)
     other = memory.user(f"not {ana.user_id}")

@@ -16,6 +16,7 @@ from threadkeep.testing import ScriptedModel
 REPO = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_default_recall_needs_only_public_names(memory, alice):
     names = {name: getattr(threadkeep, name) for name in threadkeep.__all__}
     source = inspect.getsource(steps.recall)
@@ -32,6 +33,7 @@ def test_a_copy_of_the_default_recall_needs_only_public_names(memory, alice):
     assert "I keep bees" in last_prompt(model)
 
 
+@pytest.mark.slow
 def test_each_default_step_can_be_wrapped(memory, alice):
     called = []
 

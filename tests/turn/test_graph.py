@@ -44,6 +44,7 @@ def thread_of(graph, thread="t"):
     return texts(graph.get_state(config(thread)).values.get("messages", []))
 
 
+@pytest.mark.slow
 def test_the_default_graph_is_five_steps_in_a_row(graph):
     steps = ["__start__", "recall", "assemble_prompt", "llm", "extract_facts", "dedupe_store", "__end__"]
     assert {(edge.source, edge.target) for edge in graph.get_graph().edges} == set(pairwise(steps))
@@ -73,6 +74,7 @@ def test_a_fact_and_a_talk_survive_a_restart(folder, embeddings, model):
         assert "cyberpunk" not in last_prompt(model)
 
 
+@pytest.mark.slow
 def test_a_repeat_raises_the_counter(graph, alice):
     say(graph, "I drive a Skoda")
     assert texts(say(graph, "I drive a Skoda.", "u")["memory_report"]["repeated"]) == ["I drive a Skoda"]
@@ -93,6 +95,7 @@ def test_the_stream_carries_the_reply_and_nothing_else(model, memory, saver):
         assert [chunk for chunk in chunks if chunk] == ["Good", " to", " know,", " thanks."]
 
 
+@pytest.mark.slow
 def test_ainvoke_gives_what_invoke_gives(graph):
     sync = say(graph, "I love cyberpunk")
     other = asyncio.run(graph.ainvoke({"messages": "I love cyberpunk"}, config("u"), context={"user_id": "bob"}))
@@ -101,6 +104,7 @@ def test_ainvoke_gives_what_invoke_gives(graph):
     assert texts(sync["memory_report"]["stored"]) == texts(other["memory_report"]["stored"])
 
 
+@pytest.mark.slow
 def test_it_runs_without_a_checkpointer_or_a_thread(model, memory, alice):
     graph = build_graph(model, memory)
     history = [SystemMessage("Be brief."), ("user", "Hi"), ("assistant", "Hello"), ("user", "I love cyberpunk")]
@@ -130,6 +134,7 @@ def test_inside_another_graph_it_never_rewrites_their_messages(model, memory, al
         host.invoke({"messages": "Hi"}, config(), context=HostContext("bob"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("context", [None, {}, {"user_id": ""}, {"user_id": " "}])
 def test_a_run_needs_a_user(graph, memory, context):
     with pytest.raises(ValueError, match="user id"):
@@ -137,6 +142,7 @@ def test_a_run_needs_a_user(graph, memory, context):
     assert (memory.users(), thread_of(graph)) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_thread_belongs_to_its_first_user(graph, memory, model):
     say(graph, "I love cyberpunk")
     before = thread_of(graph)
@@ -145,12 +151,14 @@ def test_a_thread_belongs_to_its_first_user(graph, memory, model):
     assert (thread_of(graph), memory.users(), len(model.prompts)) == (before, ["alice"], 1)
 
 
+@pytest.mark.slow
 def test_an_authenticated_identity_beats_the_context(graph, memory):
     settings = {"configurable": {"thread_id": "t", "langgraph_auth_user": {"identity": "bob"}}}
     graph.invoke({"messages": "Hello"}, settings, context=ALICE)
     assert memory.users() == ["bob"]
 
 
+@pytest.mark.slow
 def test_concurrent_runs_on_one_thread_keep_every_turn(graph):
     async def two_more():
         await asyncio.gather(*(graph.ainvoke({"messages": text}, config(), context=ALICE) for text in "de"))
@@ -167,6 +175,7 @@ IMAGE = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", ["", " \n", "a\0b", "\ud800", IMAGE], ids=ascii)
 def test_odd_messages_cause_no_error_and_no_fact(endpoint, memory, saver, alice, content):
     graph = build_graph(endpoint.model(), memory, checkpointer=saver)
@@ -176,6 +185,7 @@ def test_odd_messages_cause_no_error_and_no_fact(endpoint, memory, saver, alice,
     assert alice.facts() == []
 
 
+@pytest.mark.slow
 def test_each_step_can_be_replaced(model, memory, alice):
     graph = build_graph(
         model,
@@ -201,6 +211,7 @@ def test_a_failed_recall_is_reported_and_the_reply_still_comes(model, memory):
     assert "could not be read" in last_prompt(model)
 
 
+@pytest.mark.slow
 def test_memory_modes_and_incognito(graph, model, alice):
     alice.store("I love cyberpunk")
     alice.add_messages([HumanMessage("Tell me about cyberpunk novels")], "old")
@@ -220,6 +231,7 @@ def test_memory_modes_and_incognito(graph, model, alice):
     assert "Skoda" not in json.dumps(alice.export())
 
 
+@pytest.mark.slow
 def test_a_passing_error_is_retried_and_a_lasting_one_is_not(endpoint, memory):
     graph = build_graph(endpoint.model(), memory, limits=Limits(model_retries=1))
     for statuses, calls in [([429, "Fine"], 2), ([500, 500, "Too late"], 2), ([400, "Never"], 1)]:
@@ -233,6 +245,7 @@ def test_a_passing_error_is_retried_and_a_lasting_one_is_not(endpoint, memory):
         assert len(endpoint.requests) == calls
 
 
+@pytest.mark.slow
 def test_a_hanging_model_times_out_and_the_message_is_kept(endpoint, memory, saver, alice):
     graph = build_graph(endpoint.model(), memory, checkpointer=saver, limits=Limits(model_timeout=0.3))
     endpoint.reply = lambda _: HANG
@@ -241,6 +254,7 @@ def test_a_hanging_model_times_out_and_the_message_is_kept(endpoint, memory, sav
     assert thread_of(graph) == texts(alice.backlog()) == ["I drive a Skoda"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["abandoned", "broken", "interrupted"])
 def test_a_broken_stream_leaves_the_thread_usable_and_the_message_kept(memory, saver, alice, how):
     class Breaking(ScriptedModel):
@@ -264,6 +278,7 @@ def test_a_broken_stream_leaves_the_thread_usable_and_the_message_kept(memory, s
     assert texts(alice.facts()) == ["I drive a Skoda"]
 
 
+@pytest.mark.slow
 def test_model_temperature_and_length_are_set_per_run(endpoint, memory):
     graph = build_graph(endpoint.model(), memory, models={"big": endpoint.model(model="big")})
     say(graph, "Hello", model="big", temperature=0.3, max_tokens=7)
@@ -281,6 +296,7 @@ class Dish(BaseModel):
     minutes: int
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("per_run", [False, True])
 def test_structured_output_is_validated_and_repaired(memory, per_run):
     model = ScriptedModel(replies=["Soup!", '{"name": "soup"}', '```json\n{"name": "soup", "minutes": 5}\n```'])
@@ -291,6 +307,7 @@ def test_structured_output_is_validated_and_repaired(memory, per_run):
     assert "minutes" in last_prompt(model).partition("Fix this")[2]
 
 
+@pytest.mark.slow
 def test_repairs_are_bounded(memory):
     model = ScriptedModel(replies=["No."])
     with pytest.raises(ThreadkeepError, match="did not fit the schema"):
@@ -298,6 +315,7 @@ def test_repairs_are_bounded(memory):
     assert len(model.prompts) == 3
 
 
+@pytest.mark.slow
 def test_the_report_has_times_tokens_and_cost(endpoint, memory, graph):
     priced = build_graph(endpoint.model(), memory, prices={"scripted": (2.0, 10.0)})
     report = say(priced, "I drive a Skoda")["memory_report"]
@@ -310,6 +328,7 @@ def test_the_report_has_times_tokens_and_cost(endpoint, memory, graph):
     assert guessed["tokens"]["prompt"] > 0
 
 
+@pytest.mark.slow
 def test_the_apps_tracer_sees_every_step_and_model_call(graph):
     class Tracer(BaseCallbackHandler):
         def __init__(self):
@@ -327,12 +346,14 @@ def test_the_apps_tracer_sees_every_step_and_model_call(graph):
     assert tracer.models == ["llm", "extract_facts"]
 
 
+@pytest.mark.slow
 def test_a_history_sent_with_the_first_message_is_stored_but_not_extracted(graph, alice):
     say(graph, [HumanMessage("I drive a Skoda"), AIMessage("Nice"), HumanMessage("I love cyberpunk")])
     assert len(alice.messages()) == 4
     assert texts(alice.facts()) == ["I love cyberpunk"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failed_run", [{"user": "bob"}, {"incognito": True}])
 def test_a_message_that_a_host_kept_from_a_failed_run_is_not_stored_later(memory, alice, failed_run):
     model = ScriptedModel(replies=["Hi", *[ValueError("down")] * ("incognito" in failed_run), "Hi"], facts=["Skoda"])
@@ -345,6 +366,7 @@ def test_a_message_that_a_host_kept_from_a_failed_run_is_not_stored_later(memory
     assert "Skoda" not in json.dumps(alice.export())
 
 
+@pytest.mark.slow
 def test_a_message_corrected_after_a_failure_is_stored_as_corrected(memory, saver, alice):
     graph = build_graph(ScriptedModel(replies=[ValueError("down"), "Hi"], facts=["live"]), memory, checkpointer=saver)
     with pytest.raises(ValueError, match="down"):

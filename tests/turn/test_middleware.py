@@ -20,6 +20,7 @@ def model():
     return ScriptedModel(replies=["Good to know."], facts=["cyberpunk", "Skoda"])
 
 
+@pytest.mark.slow
 def test_one_line_is_enough_with_no_checkpointer_thread_or_context_schema(model, memory):
     agent = create_agent(model, [], system_prompt="Be brief.", middleware=[MemoryMiddleware(memory)])
     first = agent.invoke({"messages": "I love cyberpunk"}, context=ALICE)
@@ -34,6 +35,7 @@ def test_one_line_is_enough_with_no_checkpointer_thread_or_context_schema(model,
         agent.invoke({"messages": "Hello"})
 
 
+@pytest.mark.slow
 def test_the_stream_carries_only_the_reply(model, memory):
     agent = create_agent(model, [], middleware=[MemoryMiddleware(memory)])
     stream = agent.stream({"messages": "I love cyberpunk"}, context=ALICE, stream_mode="messages")
@@ -63,6 +65,7 @@ def test_the_agents_thread_keeps_its_owner_and_its_length_and_is_erased(model, m
     assert agent.get_state(config()).values == agent.get_state(config("u")).values == {}
 
 
+@pytest.mark.slow
 def test_it_works_around_tools_and_a_pause(memory, alice):
     model = ScriptedModel(replies=[calling("search_memory", query="car"), "A Skoda."], facts=["cyberpunk"])
     alice.store("I drive a Skoda")
@@ -75,6 +78,7 @@ def test_it_works_around_tools_and_a_pause(memory, alice):
     assert texts(alice.messages()) == ["I love cyberpunk. Which car do I have?", "A Skoda."]
 
 
+@pytest.mark.slow
 def test_background_extraction_can_be_flushed(model, memory, alice):
     agent = create_agent(model, [], middleware=[MemoryMiddleware(memory, background=True)])
     assert say(agent, "I love cyberpunk")["memory_report"]["pending"]

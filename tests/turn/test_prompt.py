@@ -85,6 +85,7 @@ def test_stored_text_stays_on_one_line_inside_its_section(parts):
     assert (odd.text.count("</user_facts>"), odd.text.count("<instructions>"), odd.text.count("<|")) == (1, 1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -192,6 +193,7 @@ def test_no_request_exceeds_the_budget_or_orphans_a_tool_call(memory):
     check()
 
 
+@pytest.mark.slow
 def test_what_cannot_fit_is_refused_before_a_stream_opens(memory, alice):
     model = ScriptedModel()
     graph = build_graph(model, memory, checkpointer=InMemorySaver(), limits=Limits(max_prompt_tokens=300))
@@ -230,6 +232,7 @@ def test_old_messages_fold_into_a_summary_in_batches_and_nothing_is_twice_or_mis
     assert "They talked." in last_prompt(model)
 
 
+@pytest.mark.slow
 def test_a_failing_summary_does_not_stop_the_turn_and_the_transcript_can_be_kept(memory):
     model = Summarizer(broken=True)
     graph = build_graph(model, memory, checkpointer=InMemorySaver(), limits=Limits(window=2, keep_transcript=True))
@@ -239,6 +242,7 @@ def test_a_failing_summary_does_not_stop_the_turn_and_the_transcript_can_be_kept
     assert (len(out["messages"]), len(model.prompts[-1])) == (14, 2)
 
 
+@pytest.mark.slow
 def test_a_thread_grows_by_one_checkpoint_of_steady_size_a_turn(memory):
     connection = sqlite3.connect(":memory:", check_same_thread=False)
     graph = build_graph(ScriptedModel(), memory, checkpointer=SqliteSaver(connection), limits=Limits(window=4))

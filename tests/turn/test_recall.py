@@ -64,6 +64,7 @@ def test_essentials_come_whatever_the_question(alice):
         assert not set(texts(recalled.essential)) & set(texts(recalled.facts))
 
 
+@pytest.mark.slow
 def test_only_relevant_facts_come(known):
     found = texts(ask(known, "What do I like to read?").facts)
     assert found[0] == "I love science fiction and cyberpunk"
@@ -129,6 +130,7 @@ def test_a_follow_up_is_searched_with_its_context(known):
     assert not ask(known, "Explain photosynthesis", earlier=earlier).facts
 
 
+@pytest.mark.slow
 def test_what_is_in_the_window_is_not_recalled(alice):
     said = [HumanMessage("My printer jams. " * 100, id="1"), HumanMessage("The printer is new", id="2")]
     alice.add_messages([*said, HumanMessage("Why does my printer jam?", id="asked")], "now")
@@ -143,6 +145,7 @@ def test_modes(known):
     assert ask(known, text, mode="off") == Recalled()
 
 
+@pytest.mark.slow
 def test_a_turn_embeds_its_message_once(folder, embeddings: LocalEmbeddings):
     seen = []
 

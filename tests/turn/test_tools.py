@@ -70,6 +70,7 @@ def answer(graph, decision, user="alice", **context):
     return graph.invoke(Command(resume=decision), config(), context={"user_id": user, **context})
 
 
+@pytest.mark.slow
 def test_a_read_tool_runs_and_is_timed(desk, alice):
     out = say(desk.graph(calling("look", order=1)), "Where is it?")
     assert (desk.results, desk.events, out["messages"][-1].text) == (["open"], ["done"], "Done")
@@ -77,6 +78,7 @@ def test_a_read_tool_runs_and_is_timed(desk, alice):
     assert summarize_turns([alice.messages()[0].stats])["tools"]["look"]["count"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["the run", "the app"])
 def test_a_tool_off_the_list_is_neither_shown_nor_run(desk, by):
     options = {"allowed_tools": lambda turn: ["look"] if "?" in turn.text else []} if by == "the app" else {}
@@ -86,6 +88,7 @@ def test_a_tool_off_the_list_is_neither_shown_nor_run(desk, by):
     assert desk.results == ["Not run: it is not available. The tools are: look"] * 2
 
 
+@pytest.mark.slow
 def test_bad_arguments_go_back_to_the_model_and_ask_nobody(desk):
     assert "__interrupt__" not in say(desk.graph(calling("cancel", order="the blue one")), "Cancel it")
     assert desk.ran == []
@@ -100,6 +103,7 @@ def test_arguments_that_are_not_json_are_refused(desk, memory):
     assert model.prompts[-1][-1].text == "Not run: its arguments are not valid JSON"
 
 
+@pytest.mark.slow
 def test_a_repeated_call_runs_again_only_after_a_write(desk):
     look, same, cancel = calling("look", order=1), calling("look", full=False, order="1"), calling("cancel", order=1)
     tools = [desk.look, guard_tool(desk.cancel, "write", approval=False)]
@@ -107,6 +111,7 @@ def test_a_repeated_call_runs_again_only_after_a_write(desk):
     assert desk.ran == ["look 1", "cancel 1", "look 1"]
 
 
+@pytest.mark.slow
 def test_a_loop_ends_in_a_useful_reply(desk):
     out = say(desk.graph(*(calling("look", order=number) for number in range(99))), "Go")
     assert (len(desk.ran), desk.offered, out["messages"][-1].tool_calls) == (10, [], [])
@@ -128,6 +133,7 @@ def test_a_hang_an_error_and_a_huge_result_are_contained(desk, alice):
     assert summarize_turns([alice.messages()[0].stats])["tools"]["act"]["errors"] == 2
 
 
+@pytest.mark.slow
 def test_a_risky_call_pauses_with_a_preview_and_runs_once_approved(desk):
     graph = desk.graph(calling("cancel", order=1))
     [request] = say(graph, "Cancel it")["__interrupt__"][0].value["action_requests"]
@@ -140,6 +146,7 @@ def test_a_risky_call_pauses_with_a_preview_and_runs_once_approved(desk):
     assert [call["outcome"] for call in out["memory_report"]["tools"]] == ["done"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decision", [False, "not that one", {"type": "edit"}, [True, True], 1], ids=repr)
 def test_an_unclassified_tool_needs_approval_and_only_a_clear_yes_gives_it(desk, decision):
     graph = desk.graph(calling("cancel", order=1), calling("cancel", order=1), tools=[desk.cancel])
@@ -148,6 +155,7 @@ def test_an_unclassified_tool_needs_approval_and_only_a_clear_yes_gives_it(desk,
     assert (desk.ran, desk.events) == ([], ["asked", "rejected", "repeated"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clock", ["real", "the run's"])
 def test_a_late_approval_runs_nothing(desk, clock):
     graph = desk.graph(calling("cancel", order=1), limits=Limits(approval_timeout=1e-6 if clock == "real" else 600))
@@ -157,6 +165,7 @@ def test_a_late_approval_runs_nothing(desk, clock):
     assert (desk.ran, desk.events, desk.results) == ([], ["asked", "expired"], ["Not run: the approval came too late."])
 
 
+@pytest.mark.slow
 def test_an_unanswered_approval_does_not_block_the_thread(desk):
     graph = desk.graph(calling("cancel", order=1))
     say(graph, "Cancel it")
@@ -198,6 +207,7 @@ def test_resuming_twice_never_runs_a_call_twice(desk, crash):
     assert ("may or may not" if crash else "cancelled") in desk.results[0]
 
 
+@pytest.mark.slow
 def test_a_tool_may_ask_the_user_itself(desk):
     def book() -> str:
         """Book a room."""

@@ -15,6 +15,7 @@ def work(repo):
     return Workspace(repo, hidden=["private"])
 
 
+@pytest.mark.slow
 def test_listing_and_searching_cite_lines_and_pass_over_what_is_ignored_or_secret(work, repo):
     write(repo, dict.fromkeys(["build/a.py", ".env", "private/a.py"], "def total(): canary"))
     assert use(work, "list_files").splitlines() == sorted(FILES)
@@ -36,6 +37,7 @@ def test_long_results_are_paged_and_say_so(work, repo):
     assert use(work, "read_file", path="wide.txt").endswith("[cut: the line has 50,000 characters]")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", ["../outside/key", "{outside}/key", "to_file", "to_folder/key", "loop/../to_file", ".git/config", ".env"]
 )
@@ -55,6 +57,7 @@ def test_no_path_or_link_leads_outside_or_to_a_secret(work, repo, tmp_path, path
     assert (outside / "key").read_text() == "canary"
 
 
+@pytest.mark.slow
 def test_whatever_path_is_accepted_is_inside(repo, tmp_path):
     for name, target in {"up": "..", "in": "shop", "loop": "loop", "gone": tmp_path / "gone"}.items():
         (repo / name).symlink_to(target)

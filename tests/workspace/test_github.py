@@ -25,6 +25,7 @@ def work(tmp_path, hub):
     return Workspace(tmp_path, github=hub.github)
 
 
+@pytest.mark.slow
 def test_lists_are_paged_and_issues_leave_out_pull_requests(work):
     first = use(work, "github_list", kind="pulls").splitlines()
     assert (len(first), first[-1]) == (31, "[There is more: use page=2.]")
@@ -32,6 +33,7 @@ def test_lists_are_paged_and_issues_leave_out_pull_requests(work):
     assert use(work, "github_list", kind="issues") == "#32 [open] Totals are off (by ann)"
 
 
+@pytest.mark.slow
 def test_a_pull_request_comes_with_its_comments_and_its_diff(work):
     pull = use(work, "github_read", number=1)
     for part in ("from ann:change", "Rounds them.", "a deleted account", "(COMMENTED)", "on shop/prices.py:2"):
@@ -42,6 +44,7 @@ def test_a_pull_request_comes_with_its_comments_and_its_diff(work):
     assert "no diff for this file" in diff
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("status", "message", "headers", "said"),
     [
@@ -62,6 +65,7 @@ def test_errors_are_explained_and_a_post_is_never_sent_twice(work, hub, status, 
     assert len(hub.requests) == 1
 
 
+@pytest.mark.slow
 def test_posting_needs_approval_and_the_token_stays_out_of_sight(work, hub, shared_memory, user, sandbox):
     write(work.path, {"careless.txt": TOKEN})
     review = {"body": "Looks off.", "comments": [{"path": "shop/prices.py", "line": 2, "body": "Here."}]}

@@ -100,6 +100,7 @@ def test_what_is_protected_cannot_be_created_if_it_is_missing(tmp_path, sandbox)
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_nothing_is_left_running(work):
     assert work.run("setsid sleep 71.31 > /dev/null 2>&1 & sleep 0.1").exit_code == 0
     assert sleepers("71.31") == []
@@ -198,6 +199,7 @@ def test_the_kind_of_project_gives_the_test_command(tmp_path, files, command):
     assert Workspace(write(tmp_path, files)).test_command == command
 
 
+@pytest.mark.slow
 def test_pytest_runs_with_the_projects_own_environment(tmp_path, sandbox):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / ".venv"], check=True)
     packages = next(tmp_path.glob(".venv/lib/*/site-packages"))
@@ -213,6 +215,7 @@ def test_the_unapproved_test_command_takes_no_options_or_commands(tmp_path, only
         use(Workspace(tmp_path, test_command="pytest"), "run_tests", only=only)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 def test_npm_runs_with_the_projects_own_tools(tmp_path, sandbox):
     package = json.dumps({"scripts": {"test": "tester"}})
