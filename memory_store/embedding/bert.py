@@ -1,7 +1,6 @@
 """A BERT sentence encoder on ONNX Runtime, read straight from a sentence-transformers folder.
 
-It gives the vectors that sentence-transformers gives, but never imports torch or transformers,
-which is most of what a one-question process would otherwise wait for.
+It gives the vectors that sentence-transformers gives, and needs neither torch nor transformers.
 """
 
 import json
@@ -9,53 +8,100 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-from numpy.typing import NDArray
-from onnx import TensorProto, helper
-from safetensors import safe_open
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, pre_tokenizers
 
-FILES = ("config.json", "sentence_bert_config.json", "tokenizer.json", "model.safetensors")
+from threadkeep.memory_store.embedding.bert_layers import Array, Layers
+from threadkeep.memory_store.embedding.model_files import ModelFiles
+
 BATCH_TOKENS = 512
 """Larger batches fall out of the CPU's cache and run no faster."""
 
-_FUSED = "com.microsoft"
-Array = NDArray[np.float32]
+_ARCHITECTURES = (["BertModel"], ["XLMRobertaModel"])
+_MODULES = (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"])
+_MEAN, _FIRST = ["pooling_mode_mean_tokens"], ["pooling_mode_cls_token"]
+
+
+def is_bert(files: ModelFiles) -> bool:
+    """Whether the model asks for nothing that `BertEncoder` does not do."""
+    config, sentence_config = files.settings("config.json"), files.settings("sentence_bert_config.json")
+    return (
+        config.get("architectures") in _ARCHITECTURES
+        and config.get("hidden_act") == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and "auto_map" not in config
+        and _modules(files) in _MODULES
+        and _pooling(files) in (_MEAN, _FIRST)
+        and "max_seq_length" in sentence_config
+        and not files.settings("config_sentence_transformers.json").get("default_prompt_name")
+    )
 
 
 class BertEncoder:
-    """Mean-pooled vectors of a BERT model. Safe to share between threads."""
+    """Safe to share between threads."""
 
-    def __init__(self, folder: Path) -> None:
-        config = json.loads((folder / "config.json").read_bytes())
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    def __init__(self, files: ModelFiles) -> None:
+        config, sentence_config = files.settings("config.json"), files.settings("sentence_bert_config.json")
+        self.tokenizer = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
         self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(
-            json.loads((folder / "sentence_bert_config.json").read_bytes())["max_seq_length"]
-        )
-        self._file = safe_open(folder / "model.safetensors", framework="numpy")
-        # The word table is four fifths of the model, so its rows are read from the mapped file as needed.
-        self._words = self._file.get_slice("embeddings.word_embeddings.weight")
-        self._positions = self._file.get_tensor("embeddings.position_embeddings.weight")
-        self._segment = self._file.get_tensor("embeddings.token_type_embeddings.weight")[0]
-        self._session = _Graph(self._file, config).session()
+        self.tokenizer.enable_truncation(sentence_config["max_seq_length"])
+        is_roberta = config["model_type"] == "xlm-roberta"
+        if is_roberta:  # transformers puts this in place of what the file says
+            self.tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+                [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
+            )
+        self._lowers_case = sentence_config.get("do_lower_case", False)
+        self._takes_mean = _pooling(files) == _MEAN
+        self._normalises = "Normalize" in _modules(files)
+        self._weights = _Weights(files.folder / "model.safetensors")
+        first_position = config["pad_token_id"] + 1 if is_roberta else 0
+        self._positions = self._weights.read("embeddings.position_embeddings.weight")[first_position:]
+        self._positions += self._weights.read("embeddings.token_type_embeddings.weight")[0]
+        self._session = Layers(self._weights.read, config).session()
 
     def encode(self, texts: Sequence[str]) -> Array:
         """One row for each text."""
+        if self._lowers_case:
+            texts = [text.lower() for text in texts]
         tokens = [self.tokenizer.encode(text.strip()).ids for text in texts]
-        vectors = np.empty((len(texts), len(self._segment)), np.float32)
+        vectors = np.empty((len(texts), self._positions.shape[1]), np.float32)
         for batch in _batches(tokens):
             vectors[batch] = self._run([tokens[i] for i in batch])
-        return vectors
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) if self._normalises else vectors
 
-    def _run(self, batch: Sequence[Sequence[int]]) -> Array:
+    def _run(self, batch: Sequence[list[int]]) -> Array:
         lengths = np.array([len(ids) for ids in batch], np.int32)
-        inputs = np.zeros((len(batch), lengths.max(), len(self._segment)), np.float32)
-        for row, ids in zip(inputs, batch, strict=True):
-            row[: len(ids)] = [self._words[token] for token in ids]
-        inputs += self._positions[: lengths.max()] + self._segment
+        padded = np.array([ids + [0] * (lengths.max() - len(ids)) for ids in batch])
+        inputs = self._weights.read("embeddings.word_embeddings.weight", padded) + self._positions[: lengths.max()]
         (states,) = self._session.run(None, {"inputs": inputs, "lengths": lengths})
+        if not self._takes_mean:
+            return states[:, 0]
         return np.stack([row[:length].mean(axis=0) for row, length in zip(states, lengths, strict=True)])
+
+
+class _Weights:
+    """A safetensors file, mapped. The word table is most of a model, so only the rows in use are ever read."""
+
+    def __init__(self, file: Path) -> None:
+        data = np.asarray(np.memmap(file, np.uint8, mode="r"))
+        header_end = 8 + int.from_bytes(data[:8].tobytes(), "little")
+        self._header, self._data = json.loads(data[8:header_end].tobytes()), data[header_end:]
+
+    def read(self, name: str, rows: np.ndarray | slice = slice(None)) -> Array:
+        entry = self._header[name]
+        start, end = entry["data_offsets"]
+        stored_as = {"F32": np.float32, "F16": np.float16, "BF16": np.uint16}[entry["dtype"]]
+        values = self._data[start:end].view(stored_as).reshape(entry["shape"])[rows]
+        if entry["dtype"] == "BF16":  # NumPy has no such type. It is the upper half of a float32.
+            return (values.astype(np.uint32) << 16).view(np.float32)
+        return values.astype(np.float32)
+
+
+def _modules(files: ModelFiles) -> list[str]:
+    return [module["type"].rpartition(".")[2] for module in files.settings("modules.json")]
+
+
+def _pooling(files: ModelFiles) -> list[str]:
+    return [key for key, on in files.settings("1_Pooling/config.json").items() if key.startswith("pooling_mode") and on]
 
 
 def _batches(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
@@ -65,85 +111,3 @@ def _batches(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
         size = max(1, BATCH_TOKENS // len(tokens[order[0]]))
         yield order[:size]
         del order[:size]
-
-
-class _Graph:
-    """BERT's layers, written in ONNX Runtime's fused operators."""
-
-    def __init__(self, file: safe_open, config: dict[str, float]) -> None:
-        self._read = file.get_tensor
-        self._config = config
-        self._nodes: list[object] = []
-        self._weights: dict[str, Array] = {}
-
-    def session(self) -> onnxruntime.InferenceSession:
-        state = self._add(
-            "LayerNormalization", "inputs", *self._pair("embeddings.LayerNorm"), epsilon=self._config["layer_norm_eps"]
-        )
-        for layer in range(int(self._config["num_hidden_layers"])):
-            state = self._layer(state, f"encoder.layer.{layer}")
-        graph = helper.make_graph(
-            self._nodes,
-            "bert",
-            inputs=[
-                helper.make_tensor_value_info(
-                    "inputs", TensorProto.FLOAT, ["texts", "tokens", self._config["hidden_size"]]
-                ),
-                helper.make_tensor_value_info("lengths", TensorProto.INT32, ["texts"]),
-            ],
-            outputs=[helper.make_tensor_value_info(state, TensorProto.FLOAT, None)],
-            initializer=[_placeholder(name, array) for name, array in self._weights.items()],
-        )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
-        options = onnxruntime.SessionOptions()
-        # Idle threads would otherwise spin on the cores that the search and a local chat model need next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in self._weights.values()]
-        options.add_external_initializers(list(self._weights), values)
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-
-    def _layer(self, state: str, name: str) -> str:
-        parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
-        attended = self._add(
-            "Attention",
-            state,
-            self._constant(np.concatenate([self._read(f"{part}.weight") for part in parts]).T),
-            self._constant(np.concatenate([self._read(f"{part}.bias") for part in parts])),
-            "lengths",
-            num_heads=self._config["num_attention_heads"],
-            domain=_FUSED,
-        )
-        state = self._residual(attended, state, f"{name}.attention.output")
-        widened = self._add("BiasGelu", *self._dense(state, f"{name}.intermediate.dense"), domain=_FUSED)
-        return self._residual(widened, state, f"{name}.output")
-
-    def _residual(self, value: str, skip: str, name: str) -> str:
-        product, bias = self._dense(value, f"{name}.dense")
-        inputs = (product, skip, *self._pair(f"{name}.LayerNorm"), bias)
-        return self._add("SkipLayerNormalization", *inputs, epsilon=self._config["layer_norm_eps"], domain=_FUSED)
-
-    def _dense(self, value: str, name: str) -> tuple[str, str]:
-        """The product and the bias, which the next operator adds."""
-        product = self._add("MatMul", value, self._constant(self._read(f"{name}.weight").T))
-        return product, self._constant(self._read(f"{name}.bias"))
-
-    def _pair(self, name: str) -> tuple[str, str]:
-        return self._constant(self._read(f"{name}.weight")), self._constant(self._read(f"{name}.bias"))
-
-    def _constant(self, array: Array) -> str:
-        name = f"weight{len(self._weights)}"
-        self._weights[name] = np.ascontiguousarray(array)
-        return name
-
-    def _add(self, operator: str, *inputs: str, **attributes: object) -> str:
-        output = f"value{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-
-def _placeholder(name: str, array: Array) -> TensorProto:
-    """Declares a weight that is handed over in memory, which saves serialising it."""
-    tensor = TensorProto(name=name, data_type=TensorProto.FLOAT, dims=array.shape, data_location=TensorProto.EXTERNAL)
-    tensor.external_data.add(key="location", value=name)
-    return tensor

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from threadkeep.memory_store.embedding.embedder import DEFAULT_MODEL, PROBE, Embedder
+from threadkeep.memory_store.embedding.embedder import PROBE, Embedder
+from threadkeep.memory_store.embedding.local import DEFAULT_MODEL
 
 _FINGERPRINT_SIZE = 12
 _SAME_MODEL = 0.98  # hosted models and other backends wobble in the last digits

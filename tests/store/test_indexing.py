@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from threadkeep.memory_store.embedding.embedder import DEFAULT_MODEL, Embedder
+from threadkeep.memory_store.embedding.embedder import Embedder
+from threadkeep.memory_store.embedding.local import LocalEmbeddings
+from threadkeep.memory_store.embedding.model_files import GRANITE, MINILM, REVISIONS
 from threadkeep.memory_store.search.question import read_question
 from threadkeep.memory_store.text.keywords import document_vector, query_vector
 from threadkeep.memory_store.text.passages import MAX_PASSAGES, PASSAGE_BYTES, passages
@@ -49,13 +51,16 @@ def test_a_text_has_keywords_in_common_with_itself(text):
 
 
 @pytest.mark.slow
-def test_the_fast_embedder_gives_the_stock_vectors(embeddings):
+@pytest.mark.parametrize("name", [GRANITE, MINILM])
+def test_the_fast_embedder_gives_the_stock_vectors(name):
     from langchain_huggingface import HuggingFaceEmbeddings
 
-    stock = HuggingFaceEmbeddings(model_name=DEFAULT_MODEL).embed_documents(TEXTS)
-    assert np.array(embeddings.embed_documents(TEXTS)) == pytest.approx(np.array(stock), abs=1e-4)
+    options = {"revision": REVISIONS[name], "model_kwargs": {"dtype": "float32"}}
+    stock, ours = HuggingFaceEmbeddings(model_name=name, model_kwargs=options), LocalEmbeddings(name)
+    expected = np.array(stock.embed_documents(TEXTS))
+    assert np.array(ours.embed_documents(TEXTS)) == pytest.approx(expected, abs=1e-4)
     with ThreadPoolExecutor(4) as pool:
-        assert np.array([*pool.map(embeddings.embed_query, TEXTS)]) == pytest.approx(np.array(stock), abs=1e-4)
+        assert np.array([*pool.map(ours.embed_query, TEXTS)]) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_model_that_marks_its_queries_is_asked_as_it_expects():
