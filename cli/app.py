@@ -47,9 +47,9 @@ app.add_typer(evals, name="eval", help="Measure what is remembered, and how fast
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from threadkeep._installed import version
 
-        typer.echo(version("threadkeep"))
+        typer.echo(version())
         raise typer.Exit
 
 

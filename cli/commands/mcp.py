@@ -39,6 +39,7 @@ def mcp(
 
 def _server(memory: "AnyMemory", spaces: Sequence["AnyMemory"] = ()) -> "FastMCP":
     """Spaces are only read: a client's model may call `remember` without asking the user."""
+    from threadkeep._installed import install_command
     from threadkeep.memory_store.checks import checked_time
     from threadkeep.memory_store.search.where import is_for_facts_only
 
@@ -46,7 +47,7 @@ def _server(memory: "AnyMemory", spaces: Sequence["AnyMemory"] = ()) -> "FastMCP
         from mcp.server.fastmcp import FastMCP
         from mcp.types import ToolAnnotations
     except ImportError:
-        raise InvalidInputError('`threadkeep mcp` needs the extra: pip install ".[server]".') from None
+        raise InvalidInputError(f"`threadkeep mcp` needs the extra: {install_command('server')}.") from None
     server = FastMCP("threadkeep", _INSTRUCTIONS, log_level="WARNING")
 
     @server.tool(annotations=ToolAnnotations(destructiveHint=False, openWorldHint=False))

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from threadkeep._installed import install_command
 from threadkeep.graph.app.models import ENDPOINT_TIMEOUT as ENDPOINT_TIMEOUT
 from threadkeep.graph.app.models import chat_model as chat_model
 from threadkeep.graph.app.settings import Settings, without_password
@@ -146,7 +147,7 @@ def _postgres(url: str) -> Iterator["BaseCheckpointSaver[Any]"]:
         import psycopg
         from langgraph.checkpoint.postgres import PostgresSaver
     except ImportError:
-        raise InvalidInputError('Threads in PostgreSQL need the extra: pip install ".[postgres]".') from None
+        raise InvalidInputError(f"Threads in PostgreSQL need the extra: {install_command('postgres')}.") from None
     try:
         connection = psycopg.connect(
             url, autocommit=True, prepare_threshold=0, row_factory=psycopg.rows.dict_row, connect_timeout=10

@@ -1,0 +1,1 @@
+../../api/_installed.py
