@@ -1,22 +1,18 @@
 """Readers for two public benchmarks of conversational memory, LoCoMo and BEAM."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from dateutil import parser
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
-from pydantic import BaseModel, ConfigDict, JsonValue, TypeAdapter, ValidationError
+from pydantic import JsonValue
 
+from threadkeep.evals.recall.reading import Row, checked, read_date, read_json
 from threadkeep.memory_store.errors import InvalidInputError
-from threadkeep.memory_store.transfer.files import read_text
-
-T = TypeVar("T")
 
 LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 """The fifth is adversarial: its questions have no answer in the conversation."""
@@ -44,11 +40,17 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Conversation:
-    """One user's past, and questions about it."""
+class History:
+    """One user's past."""
 
     id: str
     threads: Sequence[Thread]
+
+
+@dataclass(frozen=True)
+class Conversation(History):
+    """One user's past, and questions about it."""
+
     probes: Sequence[Probe]
 
     @property
@@ -56,43 +58,39 @@ class Conversation:
         return max(thread.at for thread in self.threads)
 
 
-class _Row(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-
-class _LocomoTurn(_Row):
+class _LocomoTurn(Row):
     speaker: str
     dia_id: str
     text: str
     blip_caption: str | None = None
 
 
-class _LocomoQuestion(_Row):
+class _LocomoQuestion(Row):
     question: str
     category: int
     evidence: list[str]
     answer: str | None = None
 
 
-class _LocomoSample(_Row):
+class _LocomoSample(Row):
     sample_id: str
     conversation: dict[str, Any]
     qa: list[_LocomoQuestion]
 
 
-class _BeamMessage(_Row):
+class _BeamMessage(Row):
     role: Literal["user", "assistant"]
     id: int
     content: str
     time_anchor: str | None = None
 
 
-class _BeamBatch(_Row):
+class _BeamBatch(Row):
     turns: list[list[_BeamMessage]]
     time_anchor: str | None = None
 
 
-class _BeamQuestion(_Row):
+class _BeamQuestion(Row):
     question: str
     source_chat_ids: JsonValue = None
     answer: str | None = None
@@ -103,7 +101,7 @@ class _BeamQuestion(_Row):
 def read_locomo(path: Path) -> list[Conversation]:
     """`locomo10.json`, or any part of it."""
     conversations = []
-    for sample in _checked(list[_LocomoSample], _json(path), str(path)):
+    for sample in checked(list[_LocomoSample], read_json(path), str(path)):
         sessions = sorted((int(match[1]), key) for key in sample.conversation if (match := _SESSION.fullmatch(key)))
         where = f"{path}, {sample.sample_id}"
         threads = [_session(sample.conversation, key, f"{where}, {key}") for _, key in sessions]
@@ -131,9 +129,9 @@ def _session(conversation: dict[str, Any], key: str, where: str) -> Thread:
             name=turn.speaker,
             id=turn.dia_id,
         )
-        for turn in _checked(list[_LocomoTurn], conversation[key], where)
+        for turn in checked(list[_LocomoTurn], conversation[key], where)
     ]
-    return Thread(key, _date(conversation.get(f"{key}_date_time"), where), messages)
+    return Thread(key, read_date(conversation.get(f"{key}_date_time"), where), messages)
 
 
 def _dialogue_ids(evidence: list[str]) -> frozenset[str]:
@@ -144,14 +142,14 @@ def _dialogue_ids(evidence: list[str]) -> frozenset[str]:
 def _chat(folder: Path) -> Conversation:
     chat, questions = folder / "chat.json", folder / "probing_questions" / "probing_questions.json"
     threads: list[Thread] = []
-    for number, batch in enumerate(_checked(list[_BeamBatch], _json(chat), str(chat)), 1):
+    for number, batch in enumerate(checked(list[_BeamBatch], read_json(chat), str(chat)), 1):
         rows = [row for turn in batch.turns for row in turn]
         anchor = batch.time_anchor or next((row.time_anchor for row in rows if row.time_anchor), None)
         messages = [
             (HumanMessage if row.role == "user" else AIMessage)(_PLAN_MARKER.sub("", row.content), id=str(row.id))
             for row in rows
         ]
-        at = threads[-1].at if threads and not anchor else _date(anchor, f"{chat}, batch {number}")
+        at = threads[-1].at if threads and not anchor else read_date(anchor, f"{chat}, batch {number}")
         threads.append(Thread(f"batch_{number}", at, messages))
     probes = [
         Probe(
@@ -160,7 +158,7 @@ def _chat(folder: Path) -> Conversation:
             frozenset(_leaves(row.source_chat_ids)),
             row.answer or row.ideal_answer or row.ideal_summary,
         )
-        for category, rows in _checked(dict[str, list[_BeamQuestion]], _json(questions), str(questions)).items()
+        for category, rows in checked(dict[str, list[_BeamQuestion]], read_json(questions), str(questions)).items()
         for row in rows
     ]
     return _conversation(folder.resolve().name, threads, probes, str(chat))
@@ -189,35 +187,3 @@ def _usable(conversations: list[Conversation], path: Path) -> list[Conversation]
     if not (usable := [conversation for conversation in conversations if conversation.probes]):
         raise InvalidInputError(f"{path} holds no question whose evidence is among its messages.")
     return usable
-
-
-def _date(value: object, where: str) -> datetime:
-    """Refuses a date that is incomplete or ambiguous: parsed with two different defaults, it gives two results."""
-    text = str(value).strip()
-    try:
-        one = parser.parse(text, default=datetime(2000, 1, 1))
-        other = parser.parse(text, default=datetime(2004, 3, 2), dayfirst=not text[:4].isdigit())
-        if one == other:
-            return one if one.tzinfo else one.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        pass
-    raise InvalidInputError(f"{where}: {value!r} is not a clear date; write it as 2023-05-08 or 8 May 2023.")
-
-
-def _json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InvalidInputError(f"{path}, line {error.lineno}: not JSON ({error.msg}).") from None
-    except RecursionError:
-        raise InvalidInputError(f"{path} is nested too deeply.") from None
-
-
-def _checked(shape: type[T], data: Any, where: str) -> T:
-    try:
-        return TypeAdapter(shape).validate_python(data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InvalidInputError(
-            f"{where}, at {'.'.join(map(str, first['loc'])) or 'the top'}: {first['msg']}."
-        ) from None

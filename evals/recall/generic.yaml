@@ -1,0 +1,106 @@
+# Questions that need nothing from the asker's past, by kind. Model-written. The last four of each kind are not English.
+knowledge:
+  - What is the capital of Mongolia?
+  - Why is the sea salty?
+  - Who painted The Night Watch?
+  - When did the Western Roman Empire fall?
+  - How do vaccines work?
+  - What's the difference between a frog and a toad?
+  - Explain inflation like I'm five.
+  - How many moons does Neptune have?
+  - Which language has the most native speakers?
+  - Tell me about the history of the printing press.
+  - Is a tomato a fruit or a vegetable?
+  - What does "ephemeral" mean?
+  - How long is a term in the US Senate?
+  - What happened at the Battle of Hastings?
+  - where do penguins live
+  - List the planets in order from the sun.
+  - ¿Cuál es el río más largo de África?
+  - Warum verfärben sich Blätter im Herbst?
+  - 光合作用是什么？
+  - Кто изобрёл телефон?
+how-to:
+  - How do I get a red wine stain out of a shirt?
+  - How long should I boil an egg?
+  - What's the best way to sharpen a kitchen knife?
+  - How do I change a flat bicycle tyre?
+  - Give me the steps for tying a bow tie.
+  - How can I take a screenshot on a Mac?
+  - How do you unclog a sink without chemicals?
+  - How often does a cactus need watering?
+  - How do I jump-start a car?
+  - Show me how to fold a paper crane.
+  - What is the right way to cite a website in APA style?
+  - how to remove a stripped screw
+  - How do I freeze the top row in a spreadsheet?
+  - Can you explain how to read a compass?
+  - How do I get rid of hiccups?
+  - Translate "where is the station" into Italian.
+  - Comment détartrer une bouilloire ?
+  - Como se costura um botão?
+  - ネクタイの結び方を教えてください。
+  - Hoe ontlucht je een radiator?
+code:
+  - Write a Python function that reverses a string.
+  - What's the difference between let and const in JavaScript?
+  - How do I undo my last git commit?
+  - Give me a regex that matches a hex colour.
+  - What is the time complexity of binary search?
+  - Explain what a SQL LEFT JOIN does.
+  - How do I center a div?
+  - "What does \"TypeError: 'NoneType' object is not iterable\" mean?"
+  - Write a bash one-liner that counts the lines in every .txt file.
+  - What is a closure?
+  - Implement FizzBuzz in Go.
+  - Why does 0.1 + 0.2 not equal 0.3?
+  - What is the borrow checker in Rust for?
+  - How is TCP different from UDP?
+  - "What does this print? print([n * n for n in range(4)])"
+  - how do i exit vim
+  - ¿Cómo ordeno una lista de números en Java?
+  - Was ist ein Zeiger in C?
+  - 파이썬에서 파일을 읽는 방법은?
+  - Come si dichiara un array in PHP?
+maths:
+  - What is 17 times 23?
+  - Solve 3x + 7 = 25.
+  - What's 15% of 240?
+  - What is the derivative of sin(x) * x^2?
+  - Is 391 a prime number?
+  - Convert 72 degrees Fahrenheit to Celsius.
+  - Prove that the square root of 2 is irrational.
+  - How many ways can five people stand in a line?
+  - What is the area of a circle with a radius of 4 cm?
+  - A train covers 180 km in two and a half hours. What is its average speed?
+  - What is the sum of the numbers from 1 to 100?
+  - How many ounces are in a pound?
+  - What are the odds of rolling two sixes?
+  - Explain the Pythagorean theorem.
+  - If three pens cost $4.50, how much do seven cost?
+  - 1024 / 16
+  - Quelle est la racine carrée de 169 ?
+  - Ile to jest 12 do potęgi drugiej?
+  - Bir üçgenin iç açılarının toplamı kaçtır?
+  - ما هو ناتج ٨ ضرب ٩؟
+small talk:
+  - Hi!
+  - Good morning
+  - How are you today?
+  - Thanks, that's all for now.
+  - Tell me a joke.
+  - What's up?
+  - Are you a robot?
+  - lol
+  - Have a nice weekend!
+  - Do you ever get bored?
+  - Write a haiku about rain.
+  - Flip a coin for me.
+  - Sorry, wrong window.
+  - What can you do?
+  - Give me a fun fact.
+  - Okay, good night.
+  - Hola, ¿qué tal?
+  - Danke, bis später!
+  - Raconte-moi une blague.
+  - नमस्ते, आप कैसे हैं?
