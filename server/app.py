@@ -13,7 +13,7 @@ from starlette.middleware import Middleware
 
 from threadkeep.graph.app.served import Served, served
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
-from threadkeep.server import page, routes
+from threadkeep.server import chat_socket, page, routes
 from threadkeep.server.backends import backend
 from threadkeep.server.guards.credentials import credentials
 from threadkeep.server.guards.gate import Gate
@@ -74,4 +74,5 @@ app = FastAPI(
     redirect_slashes=False,  # `DELETE /memory/facts/..` must not end at `DELETE /memory`
 )
 app.include_router(routes.router)
+app.include_router(chat_socket.router)
 app.include_router(page.router)

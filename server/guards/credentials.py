@@ -1,6 +1,7 @@
 """From a request's API key or JWT to a user id and that user's spaces."""
 
 import logging
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -26,6 +27,8 @@ _PUBLIC_KEY = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "E
 class SignedIn:
     user_id: str
     spaces: tuple[str, ...]
+    expires_at: float = math.inf
+    """In seconds since 1970. An API key does not expire."""
 
 
 class _SigningKeys(jwt.PyJWKClient):
@@ -94,7 +97,8 @@ class Credentials:
             issuer=self._settings.jwt_issuer,
             leeway=CLOCK_SKEW_SECONDS,
         )
-        return SignedIn(checked_id(claims["sub"], "subject"), _names_in(claims.get(self._settings.jwt_spaces_claim)))
+        spaces = _names_in(claims.get(self._settings.jwt_spaces_claim))
+        return SignedIn(checked_id(claims["sub"], "subject"), spaces, float(claims["exp"]))
 
 
 @cache

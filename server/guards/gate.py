@@ -30,6 +30,7 @@ OWN_CALL = "threadkeep.own_call"
 # Each is the first part of a path.
 _PUBLIC_ROUTES = ("", "page", "ok", "health", "live", "ready", "info", "docs", "openapi.json")
 MEMORY_ROUTES = "memory"
+CHAT_ROUTE = "chat"
 
 _LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _STUDIO = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
@@ -82,9 +83,11 @@ class Gate:
         return replaying(body, request.receive)
 
     def _admit_socket(self, scope: Scope) -> None:
-        if self._settings.has_auth:  # runs started inside one could be neither checked nor counted
+        is_ours = path_parts(scope) == [CHAT_ROUTE]
+        if not self._settings.has_auth:
+            _refuse_foreign_pages(Headers(scope=scope), self._settings, allow_studio=not is_ours)
+        elif not is_ours:  # runs started inside one of the server's own could be neither checked nor counted
             raise HTTPException(403)
-        _refuse_foreign_pages(Headers(scope=scope), self._settings, allow_studio=True)
 
 
 def path_parts(scope: Scope) -> list[str]:

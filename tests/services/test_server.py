@@ -10,7 +10,9 @@ from deletion_checks import check_deleting, places_holding
 from endpoint import Endpoint
 from langgraph_sdk import get_sync_client
 from services import DidNotStartError, dev_server
+from sockets import chat
 from talk import files_holding, texts
+from websockets.exceptions import InvalidStatus
 
 STUDIO = {"Origin": "https://smith.langchain.com", "x-auth-scheme": "langsmith"}
 
@@ -63,6 +65,17 @@ def test_a_foreign_page_reaches_nothing(http, headers):
     for method, path in [*calls, ("POST", "/runs/wait"), ("POST", "/mcp"), ("POST", "/internal/truncate")]:
         assert http.request(method, path, headers=headers).status_code == 403
     assert texts(http.get("/memory/facts").json()) == ["Has a cat"]
+
+
+def test_the_socket_is_for_the_same_sites_and_keeps_users_apart(server):
+    for origin in ("https://foreign.example", "null", STUDIO["Origin"]):
+        with pytest.raises(InvalidStatus, match="403"), chat(server.url, {"Origin": origin}):
+            pass
+    with chat(server.url, {"Origin": "http://localhost:3000"}, "?user_id=uma") as uma, chat(server.url) as dev:
+        thread = uma.turn(message="I grow yams")["thread_id"]
+        assert dev.turn(message="What do I grow?", thread_id=thread)["status"] == 403
+        assert "yams" not in str(dev.turn(message="What do I grow?"))
+        assert "yams" in str(dev.turn(message="What do I grow?", context={"user_id": "uma"})["report"]["recalled"])
 
 
 def test_the_routes_are_for_our_own_page_and_the_sites_named(server, http):

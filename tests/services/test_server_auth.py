@@ -11,6 +11,7 @@ import httpx
 import jwt
 import psycopg
 import pytest
+from chat_socket_cases import TestChatSocket  # noqa: F401 - collected here, to run on these servers
 from deletion_checks import check_deleting, places_holding
 from endpoint import HANG, Endpoint
 from extras import installed_with
@@ -33,6 +34,7 @@ def server(request, tmp_path_factory):
             "THREADKEEP_JWT_SECRET": JWT_SECRET,
             "THREADKEEP_RATE_LIMIT": "10000/minute",
             "THREADKEEP_MAX_BODY_BYTES": str(MAX_BODY),
+            "THREADKEEP_TOOLS": "threadkeep:memory_tools",
         }
         # Each server runs on what its own extra installs, and no more.
         env |= installed_with(

@@ -14,7 +14,9 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from deletion_checks import check_deleting, places_holding
 from services import DidNotStartError, aegra, dev_server, postgres, redis
+from sockets import chat, chat_of
 from starlette.exceptions import HTTPException
+from websockets.exceptions import InvalidStatus
 
 from threadkeep.graph.app.settings import Settings
 from threadkeep.memory_store.errors import ThreadkeepError
@@ -49,20 +51,16 @@ def test_a_jwt_must_be_signed_current_and_meant_for_us():
     assert {refusal(user_of, headers).status_code for headers in wrong} == {401}
 
 
-def test_a_jwt_is_checked_against_the_identity_providers_keys(tmp_path):
-    key, other = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
+@pytest.fixture
+def provider(tmp_path):
+    """The URL of an identity provider's keys, and a way to get its tokens."""
+    key = ec.generate_private_key(ec.SECP256R1())
     public = jwt.algorithms.ECAlgorithm.to_jwk(key.public_key(), as_dict=True)
     (tmp_path / "keys").write_text(json.dumps({"keys": [public | {"kid": "one"}]}))
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as provider:
-        threading.Thread(target=provider.serve_forever, args=[0.02], daemon=True).start()
-        url = f"http://127.0.0.1:{provider.server_port}"
-        user_of = Credentials(settings(jwks_url=f"{url}/keys", jwt_audience="us")).user_of
-        assert user_of(bearer(key, "ES256", aud="us")) == "李娜"
-        assert refusal(user_of, bearer(other, "ES256", aud="us")).status_code == 401
-        assert refusal(user_of, bearer(aud="us")).status_code == 401
-        keyless = Credentials(settings(jwks_url=f"{url}/gone", jwt_audience="us"))
-        assert refusal(keyless.user_of, bearer(key, "ES256", aud="us")).status_code == 503
-        provider.shutdown()
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/keys", partial(bearer, key=key, algorithm="ES256", aud="us")
+        server.shutdown()
 
 
 @pytest.mark.parametrize(
@@ -105,12 +103,21 @@ def test_without_its_redis_nothing_gets_past_the_limit():
     assert refusal(limit.count, "alice").status_code == 503
 
 
-def test_two_servers_share_one_limit_over_runs_streams_and_routes(endpoint):
+def test_two_servers_take_a_providers_tokens_and_share_one_limit_over_http_and_sockets(endpoint, provider):
+    keys_url, signed = provider
     with ExitStack() as stack, ThreadPoolExecutor(2) as pool:
-        env = endpoint.env | {"THREADKEEP_JWT_SECRET": SECRET, "THREADKEEP_RATE_LIMIT": "4/hour"}
-        env["THREADKEEP_REDIS_URL"] = stack.enter_context(redis())
+        env = endpoint.env | {"THREADKEEP_JWKS_URL": keys_url, "THREADKEEP_JWT_AUDIENCE": "us"}
+        env |= {"THREADKEEP_RATE_LIMIT": "6/hour", "THREADKEEP_REDIS_URL": stack.enter_context(redis())}
         urls = list(pool.map(stack.enter_context, [dev_server(env), dev_server(env)]))
-        one, two = (stack.enter_context(httpx.Client(base_url=url, headers=bearer(), timeout=120)) for url in urls)
+        one, two = (stack.enter_context(httpx.Client(base_url=url, headers=signed(), timeout=120)) for url in urls)
+        sockets = [stack.enter_context(chat_of(one)), stack.enter_context(chat(urls[1]))]
+        sockets[1].send(auth=signed()["authorization"].removeprefix("Bearer "))
+
+        another_key = ec.generate_private_key(ec.SECP256R1())
+        for forged in (signed(key=another_key), signed(aud="others"), bearer(aud="us")):
+            assert one.get("/memory", headers=forged).status_code == 401
+            with pytest.raises(InvalidStatus, match="403"), chat(urls[0], forged):
+                pass
 
         def each_kind(first, second):
             yield first.post("/runs/wait", json=RUN)
@@ -118,13 +125,18 @@ def test_two_servers_share_one_limit_over_runs_streams_and_routes(endpoint):
             yield first.get("/memory/facts")
             yield second.delete("/memory")  # the calls that it makes itself are not counted
 
+        assert [socket.turn(message="Hello")["type"] for socket in sockets] == ["done"] * 2
         assert [answer.status_code for answer in each_kind(one, two)] == [200] * 4
         refused = list(each_kind(two, one))
         assert [answer.status_code for answer in refused] == [429] * 4
         assert all(0 < int(answer.headers["Retry-After"]) <= 3600 for answer in refused)
-        assert one.post("/runs/batch", json=[RUN] * 5, headers=bearer(sub="bob")).status_code == 429
-        assert len(endpoint.requests) == 2
-        assert two.get("/memory", headers=bearer(sub="bob")).is_success
+        for socket in sockets * 2:  # they stay open
+            error = socket.turn(message="Hello")
+            assert error["status"] == 429
+            assert 0 < error["retry_after"] <= 3600
+        assert one.post("/runs/batch", json=[RUN] * 7, headers=signed(sub="bob")).status_code == 429
+        assert len(endpoint.requests) == 4
+        assert two.get("/memory", headers=signed(sub="bob")).json()["user_id"] == "bob"
         assert one.get("/ok").is_success
 
 
@@ -142,6 +154,9 @@ def test_a_deployed_server_without_auth_starts_only_if_that_is_meant(endpoint):
             assert "cyberpunk" in http.get("/memory/facts", params={"user_id": "alice"}).text
             assert "A user id is needed" in http.get("/memory/facts").json()["detail"]
             assert http.delete("/memory", params={"user_id": "alice"}).json()["threads"] == 1
+            with chat(url) as socket:
+                assert "A user id is needed" in socket.turn(message="Hello")["detail"]
+                assert socket.turn(message="Hello", context={"user_id": "bob"})["reply"] == "Noted."
             with (
                 httpx.Client(base_url=url, params={"user_id": "carol"}, timeout=120) as carol,
                 httpx.Client(base_url=url, params={"user_id": "dana"}, timeout=120) as dana,
