@@ -113,7 +113,8 @@ def _summarize_if_due(run: Run) -> None:
     behind = run.window_start - run.summary.covers
     is_bulky = sum(len(message.text) for message in run.turn.unsummarized) > run.budget and behind >= BATCH // 2
     has_a_call_left = run.report["tokens"]["memory_calls"] < CALLS_A_TURN
-    if behind >= 2 * BATCH or (has_a_call_left and (behind >= BATCH or is_bulky)):
+    is_due = behind >= BATCH or is_bulky or run.fold_before > run.summary.covers
+    if behind >= 2 * BATCH or (has_a_call_left and is_due):
         if run.setup.background:  # it is no loss if this never finishes: the next turn finds it still due
             threading.Thread(target=_summarize, args=[run, empty_report()], daemon=True).start()
         else:
@@ -121,12 +122,10 @@ def _summarize_if_due(run: Run) -> None:
 
 
 def _summarize(run: Run, report: Report) -> None:
-    setup, old = run.setup, run.summary
+    setup, old, end = run.setup, run.summary, max(run.window_start, run.fold_before)
     with tolerating(report, "summary"):
-        for start in range(old.covers, run.window_start, 3 * BATCH):  # more than once only past deleted messages
-            if messages := messages_between(
-                run.records, run.thread_id, start, min(run.window_start, start + 3 * BATCH)
-            ):
+        for start in range(old.covers, end, 3 * BATCH):  # more than once only past deleted messages
+            if messages := messages_between(run.records, run.thread_id, start, min(end, start + 3 * BATCH)):
                 budget = budget_for(setup.limits, setup.memory_llm)
                 call = partial(summarize, old.text, messages, setup.memory_llm, budget, setup.limits.count_tokens)
                 advance_summary(run.records, old, *setup.metered("summarize", report, call))

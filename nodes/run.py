@@ -74,6 +74,8 @@ class Setup:
     They belong to the host agent, which still needs them.
     """
     trim_history: bool = True
+    cacheable: bool = False
+    """Lay out prompts, and move the window, so that a provider can cache the history."""
 
     def model_named(self, name: str | None) -> BaseChatModel:
         if name and name not in self.models:
@@ -156,6 +158,10 @@ class Run:
         """The position in the stored thread of the first message that the model sees."""
         self.recalled = Recalled()
 
+        # Set by assemble_prompt.
+        self.fold_before = 0
+        """The stored thread is to be summarised up to this position, even where the model still sees it."""
+
         # Set by llm, and by extract_facts.
         self.reply_kept = False
         self.proposal: Proposal | None = None
@@ -197,7 +203,12 @@ class Run:
 
     def recent(self, thread: Sequence[AnyMessage]) -> list[AnyMessage]:
         """The thread's most recent messages, as many as the window holds."""
-        return window.recent_messages(thread, self.setup.limits.window) if self.setup.trim_history else list(thread)
+        if not self.setup.trim_history:
+            return list(thread)
+        size = self.setup.limits.window
+        if self.setup.cacheable:  # tool rounds must not push out the start of the history
+            size += len(this_turn(thread))
+        return window.recent_messages(thread, size)
 
     def window(self, thread: Sequence[AnyMessage]) -> list[AnyMessage]:
         """The messages that the model may see: recent, not yet summarised, and without what was forgotten."""
