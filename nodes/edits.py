@@ -9,8 +9,10 @@ from langchain_core.messages import AnyMessage
 from threadkeep.memory_store.messages import append, is_edit, messages_between, to_records
 from threadkeep.memory_store.records import BLANK, Message, Note
 from threadkeep.memory_store.removal.deleting import remove
+from threadkeep.nodes.marks import mark_of
 from threadkeep.nodes.prompt.removed import StoredThread, look_up
 from threadkeep.nodes.run import Run
+from threadkeep.nodes.tool_calls.remarks import BETWEEN_REMARKS
 
 
 class Branches(Protocol):
@@ -28,15 +30,22 @@ def follow(run: Run, recent: Sequence[AnyMessage], stored: StoredThread, branche
         recent = list({message.id: message for message in [*branches.leading_to(returned[-1]), *recent]}.values())
         stored = look_up(run.records, run.thread_id, recent, recent)
     remove(run.records, _left_behind(run, recent, stored, branches), "abandoned")
-    changed = []
+    changed, ours = [], {message.id for message in recent if mark_of(message)}
     for message in to_records(recent, run.thread_id, run.request.now, extract=True):
         old = stored.messages.get(message.id)
-        if old and old.text != message.text and is_edit(old, run.records.masked(message.text)):
+        if old and old.text != message.text and _is_edited(old, run.records.masked(message.text), message.id in ours):
             changed.append(message)
         elif note := stored.abandoned.get(message.id):
             changed.append(_as_it_was(message, note))
     if changed:
         append(run.records, changed, even_unindexed=True)
+
+
+def _is_edited(old: Message, text: str, is_our_reply: bool) -> bool:
+    """A reply of ours is stored with the remarks that came before it, so the thread may have only its end."""
+    if is_our_reply and (old.blanked or old.text.endswith(BETWEEN_REMARKS + text)):
+        return False
+    return is_edit(old, text)
 
 
 def _as_it_was(message: Message, note: Note) -> Message:

@@ -9,6 +9,8 @@ from email.utils import parsedate_to_datetime
 import httpx
 from langchain_core.messages import BaseMessage
 
+from threadkeep.memory_store.errors import ModelError
+
 LONGEST_WAIT = 60
 """In seconds. If a provider asks for a longer wait than this, the call fails at once."""
 
@@ -23,6 +25,36 @@ def status_of(error: BaseException) -> int | None:
             if isinstance(status := getattr(cause, name, None), int) and status >= 400:
                 return status
     return None
+
+
+def in_plain_words(error: BaseException) -> str:
+    """Why a model gave no reply, for the person who was waiting for it.
+
+    It names no address and repeats nothing that the provider said, which may quote a key or the prompt.
+    """
+    if isinstance(error, ModelError):
+        return str(error)
+    match status := status_of(error):
+        case None if _is_a("Timeout", error):
+            return "The model did not answer in time."
+        case None if _is_a("Connect", error) or _is_a("Network", error) or _is_a("Protocol", error):
+            return "The model cannot be reached, or the connection to it broke."
+        case None:
+            return f"The model failed ({type(error).__name__}); the server's log says why."
+        case 401 | 403:
+            return f"The model's provider refused this server's API key ({status})."
+        case 404:
+            return "The model's provider does not know this model (404); its name or address may be wrong."
+        case 408 | 504:
+            return f"The model did not answer in time ({status})."
+        case 402 | 429 if status == 402 or "insufficient_quota" in str(error):
+            return f"The account with the model's provider is out of credit ({status})."
+        case 429:
+            return "The model is getting too many requests (429); wait a moment."
+        case _ if status >= 500:
+            return f"The model's provider had an error of its own ({status})."
+        case _:
+            return f"The model's provider refused the request ({status}); the server's log says why."
 
 
 def is_temporary(error: BaseException) -> bool:
@@ -68,6 +100,11 @@ def ran_out_while_thinking(reply: BaseMessage) -> bool:
 
 def _number(text: str) -> float | None:
     return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text.strip()) else None
+
+
+def _is_a(word: str, error: BaseException) -> bool:
+    """Each client has its own classes of error, with no base in common, but they are named alike."""
+    return any(word in kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__)
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
