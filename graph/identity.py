@@ -79,6 +79,10 @@ def read_request(context: object, config: RunnableConfig, owner: str | None = No
     )
 
 
+def is_on_a_server(config: RunnableConfig) -> bool:
+    return "langgraph_auth_user" in config.get("configurable", {})
+
+
 def authenticated_user(config: RunnableConfig) -> str | None:
     """Studio signs in as the developer, who then picks a user in the context."""
     user = config.get("configurable", {}).get("langgraph_auth_user")

@@ -13,13 +13,15 @@ from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 
 from threadkeep.graph.history import branches_of
-from threadkeep.graph.identity import check_owner, read_request, thread_id_of
+from threadkeep.graph.identity import check_owner, is_on_a_server, read_request, thread_id_of
 from threadkeep.graph.internals import checkpointer_in
 from threadkeep.graph.state import MemoryState, ThreadState, thread_state, unseen
 from threadkeep.graph.subagents import is_subagent
+from threadkeep.memory_store.errors import InvalidInputError, ModelError
 from threadkeep.memory_store.short_term import unanswered
 from threadkeep.nodes import assemble_prompt, dedupe_store, extract_facts, llm, recall, tools
-from threadkeep.nodes.model.deadline import CALLERS_LOOP
+from threadkeep.nodes.model.deadline import CALLERS_LOOP, StoppedError
+from threadkeep.nodes.model.failures import in_plain_words
 from threadkeep.nodes.prompt.removed import with_older_blanked, without_removed
 from threadkeep.nodes.prompt.window import last_messages
 from threadkeep.nodes.run import Run, Setup
@@ -35,6 +37,13 @@ Update = dict[str, Any]
 # Steps mostly wait for a model, so they need more threads than asyncio's pool, which has only a few more than there are
 # cores.
 _POOL = ThreadPoolExecutor(256, "threadkeep-step")
+
+
+class NoReplyError(ModelError, RuntimeError):
+    """A model's failure, in words fit for a server's clients.
+
+    Aegra would show them the provider's own message, and `langgraph dev` hides that of all but a few built-in errors.
+    """
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,12 @@ class Steps:
 
     def llm(self, state: MemoryState) -> Update:
         run = self._run(state)
-        reply, value = llm.step(run, state["messages"], state.get("prompt"))
+        try:
+            reply, value = llm.step(run, state["messages"], state.get("prompt"))
+        except Exception as error:
+            if not is_on_a_server(get_config()) or isinstance(error, InvalidInputError | StoppedError):
+                raise
+            raise NoReplyError(in_plain_words(error)) from error
         return {"messages": [reply], "memory_run": run} | ({} if value is None else {"structured_response": value})
 
     def after_llm(self, state: MemoryState) -> str:

@@ -20,6 +20,7 @@ from threadkeep.nodes.llm import store_reply
 from threadkeep.nodes.marks import mark_of
 from threadkeep.nodes.report import Report, note_failure, note_rejected, timing, tolerating
 from threadkeep.nodes.run import Proposal, Run, Setup
+from threadkeep.nodes.tool_calls.remarks import with_remarks
 
 EARLIER_MESSAGES = 3
 """How many of the messages before one an `extract=` step is handed with it."""
@@ -29,7 +30,7 @@ def step(run: Run, thread: Sequence[AnyMessage]) -> None:
     """Sets `run.proposal`, unless extraction fails, is done already, or is left to the background worker."""
     turn = this_turn(thread)
     if reply := next((message for message in reversed(turn) if message.type == "ai"), None):
-        store_reply(run, reply)  # in case a host's own node has written it
+        store_reply(run, with_remarks(reply, thread))  # in case a host's own node has written it
     run.report["tools"] = [{"name": m.name, **mark_of(m)} for m in turn if m.type == "tool" and mark_of(m)]
     with timing(run.report, "extract_facts"):
         if (message := run.message_to_learn) and not run.setup.background:

@@ -23,6 +23,7 @@ from threadkeep.nodes.prompt.window import cleaned
 from threadkeep.nodes.report import Meter, note_failure, timing, tolerating
 from threadkeep.nodes.run import Run
 from threadkeep.nodes.tool_calls.plan import wants_tools
+from threadkeep.nodes.tool_calls.remarks import with_remarks
 from threadkeep.nodes.tool_calls.round import count_schemas, last_words
 from threadkeep.nodes.turn import Prompt
 
@@ -49,11 +50,11 @@ def step(run: Run, thread: Sequence[AnyMessage], prompt: Prompt | None) -> tuple
         reply, value = form.obtain(ask) if form else (ask([]), None)
     except Exception as error:
         note_failure(run.report, "llm", error)
-        run.close()
+        run.close(error)
         raise
     mark(run, reply)
     if not wants_tools(reply):
-        store_reply(run, reply)
+        store_reply(run, with_remarks(reply, thread))
     return reply, value
 
 

@@ -31,6 +31,7 @@ from threadkeep.nodes.prompt import window
 from threadkeep.nodes.prompt.removed import StoredThread, without_removed
 from threadkeep.nodes.report import Meter, Prices, Report, empty_report, stats_of, tolerating
 from threadkeep.nodes.tool_calls.plan import wants_tools
+from threadkeep.nodes.trace import trace_of
 from threadkeep.nodes.turn import Assemble, Dedupe, Extract, MemoryMode, Recall, Recalled, Turn
 
 T = TypeVar("T")
@@ -186,12 +187,12 @@ class Run:
         asked = self.request.response_format
         return ResponseFormat(asked) if asked else self.setup.response_format
 
-    def close(self) -> None:
+    def close(self, failure: BaseException | None = None) -> None:
         """End the turn, also one that failed: keep its numbers, and tell the background worker of its message."""
         if self.message:
             self.report["pending"] |= self.setup.background
             with tolerating(self.report, "store"):
-                keep_stats(self.records, self.message, stats_of(self.report))
+                keep_stats(self.records, self.message, stats_of(self.report) | {"trace": trace_of(self.report, failure)})
             self.setup.memory._wake(self.request.user_id, self.setup.agent)
 
     def is_out_of_rounds(self, thread: Sequence[AnyMessage]) -> bool:

@@ -4,13 +4,13 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.middleware import Middleware
 
+from threadkeep._installed import version
 from threadkeep.graph.app.served import Served, served
 from threadkeep.memory_store.errors import InvalidInputError, NotFoundError, ThreadkeepError
 from threadkeep.server import chat_socket, page, routes
@@ -66,7 +66,7 @@ async def _refuse_malformed(_: Request, error: RequestValidationError) -> JSONRe
 
 app = FastAPI(
     title="Threadkeep",
-    version=version("threadkeep"),
+    version=version(),
     lifespan=_lifespan,
     middleware=[Middleware(Gate), Middleware(KeepIdsEscaped), Middleware(ThreadGuard)],
     exception_handlers={ThreadkeepError: _refuse, RequestValidationError: _refuse_malformed},

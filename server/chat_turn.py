@@ -15,14 +15,13 @@ from starlette.exceptions import HTTPException
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.nodes.tool_calls.approval import check_answer
+from threadkeep.nodes.tool_calls.remarks import BETWEEN_REMARKS
 from threadkeep.server.chat_frames import Frame
 from threadkeep.server.guards.bodies import checked_json
 
 ASSISTANT = "threadkeep"
 """The graph's name in langgraph.json."""
-BETWEEN_PARTS = "\n\n"
-"""Joins what the model wrote before a tool call to what it wrote after it."""
-_STATUS_OF_ERROR = {"NotOwnerError": 403, "InvalidInputError": 422}
+_STATUS_OF_ERROR = {"NotOwnerError": 403, "InvalidInputError": 422, "NoReplyError": 502}
 
 Event = dict[str, Any]
 
@@ -118,7 +117,7 @@ class ChatTurn:
         if metadata.get("langgraph_node") != "llm" or not (text := _text_of(message)):
             return ""
         begins_a_part, self._part_id = message["id"] != self._part_id, message["id"]
-        return BETWEEN_PARTS + text if begins_a_part and self._parts() else text
+        return BETWEEN_REMARKS + text if begins_a_part and self._parts() else text
 
     def _parts(self) -> list[str]:
         """What the model has finished writing since the user's message."""
@@ -133,7 +132,7 @@ class ChatTurn:
     def _ending(self) -> Event:
         done = {"type": "done", "thread_id": self.thread_id}
         if report := self._state.get("memory_report"):
-            return done | {"reply": BETWEEN_PARTS.join(self._parts()), "report": report}
+            return done | {"reply": BETWEEN_REMARKS.join(self._parts()), "report": report}
         if pauses := self._state.get("__interrupt__"):
             request = pauses[0]["value"]
             if not isinstance(request, dict) or "action_requests" not in request:

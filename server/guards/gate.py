@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from threadkeep.graph.app.settings import Settings
+from threadkeep.memory_store.transfer.files import MAX_FILE_BYTES
 from threadkeep.server import backends
 from threadkeep.server.guards.bodies import checked_json, read_body, replaying
 from threadkeep.server.guards.credentials import credentials
@@ -31,6 +32,8 @@ OWN_CALL = "threadkeep.own_call"
 _PUBLIC_ROUTES = ("", "page", "ok", "health", "live", "ready", "info", "docs", "openapi.json")
 MEMORY_ROUTES = "memory"
 CHAT_ROUTE = "chat"
+_IMPORT = [MEMORY_ROUTES, "import"]
+_RENDER = [MEMORY_ROUTES, "page", "render"]
 
 _LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _STUDIO = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
@@ -72,10 +75,10 @@ class Gate:
         if request.method == "OPTIONS":
             return request.receive
         if not is_relayed:
-            request.scope[USER], request.scope[SPACES] = await asyncio.to_thread(_identify_and_count, request.headers)
+            request.scope[USER], request.scope[SPACES] = await asyncio.to_thread(_identify_and_count, request)
         if settings.has_auth and parts[0] in backends.DEBUG_ROUTES:
             raise HTTPException(404)
-        body = await read_body(request, settings.max_body_bytes)
+        body = await read_body(request, _body_limit(settings, parts))
         if body and parts[0] != MEMORY_ROUTES:
             asked = checked_json(body, thread_in(parts), has_auth=settings.has_auth)
             if isinstance(asked, list) and len(asked) > 1 and not is_relayed:  # a batch of runs
@@ -98,10 +101,18 @@ def thread_in(parts: list[str]) -> str | None:
     return parts[1] if parts[0] == "threads" and len(parts) > 1 else None
 
 
-def _identify_and_count(headers: Headers) -> tuple[str | None, tuple[str, ...]]:
-    signed_in = credentials().sign_in(headers)
+def _body_limit(settings: Settings, parts: list[str]) -> int:
+    """By default an import may be as large as a file, so that any export can come back."""
+    if parts == _IMPORT and "max_body_bytes" not in settings.model_fields_set:
+        return MAX_FILE_BYTES
+    return settings.max_body_bytes
+
+
+def _identify_and_count(request: Request) -> tuple[str | None, tuple[str, ...]]:
+    signed_in = credentials().sign_in(request.headers)
     user_id, spaces = (signed_in.user_id, signed_in.spaces) if signed_in else (None, ())
-    rate_limit().count(user_id)
+    # The page has a reply rendered many times as it streams, which must not use up the user's requests.
+    rate_limit().count(user_id, allowance="render" if path_parts(request.scope) == _RENDER else None)
     return user_id, spaces
 
 

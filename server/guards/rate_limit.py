@@ -27,9 +27,14 @@ class RateLimit:
             raise InvalidInputError(f"THREADKEEP_RATE_LIMIT must be like 120/minute, not {rates!r}.") from None
         self._window = MovingWindowRateLimiter(_redis(settings.redis_url) if settings.redis_url else MemoryStorage())
 
-    def count(self, user_id: str | None, requests: int = 1) -> None:
-        """Raises if these are too many. Without auth, all callers are one. It may block, so call it from a thread."""
+    def count(self, user_id: str | None, requests: int = 1, *, allowance: str | None = None) -> None:
+        """Raises if these are too many. Without auth, all callers are one. It may block, so call it from a thread.
+
+        A named `allowance` is counted apart from the usual one, and has the same size.
+        """
         key = user_tag(user_id or "")
+        if allowance:
+            key += f"/{allowance}"
         try:
             for rate in self._rates:
                 if not self._window.hit(rate, key, cost=requests):

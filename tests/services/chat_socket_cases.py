@@ -92,7 +92,7 @@ class TestChatSocket:
             with monkeypatch.context() as failing:
                 failing.setattr(server.endpoint, "reply", lambda _: 404)
                 failed = socket.turn(message="Hello")
-            assert failed["type"] == "error"
+            assert (failed["status"], "does not know this model" in failed["detail"]) == (502, True)
             assert socket.turn(message="Hello again", thread_id=failed["thread_id"])["reply"] == "Noted."
 
     def test_text_before_parallel_calls_is_kept_and_each_call_gets_its_decision(self, server, user, monkeypatch):

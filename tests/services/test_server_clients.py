@@ -12,7 +12,7 @@ import jwt
 import pytest
 from endpoint import Endpoint
 from mcp import ClientSession, StdioServerParameters, stdio_client
-from services import BIN, dev_server, free_port
+from services import dev_server, free_port, program
 from talk import calling, texts
 from typer.testing import CliRunner
 
@@ -117,7 +117,7 @@ def test_what_goes_wrong_is_one_sentence(cli, server, monkeypatch):
     assert "cannot be reached" in cli("facts", url=f"http://127.0.0.1:{free_port()}", status=1)
     assert "that it is a Threadkeep server" in cli("facts", url=server.endpoint.url, status=1)
     monkeypatch.setattr(server.endpoint, "reply", lambda _: 400)
-    assert "The run failed on the server" in cli("ask", "Hello", status=1)
+    assert "provider refused the request (400)" in cli("ask", "Hello", status=1)
     monkeypatch.setenv("THREADKEEP_TOKEN", "wrong")
     assert "needs a valid THREADKEEP_TOKEN" in cli("facts", status=1)
 
@@ -125,7 +125,7 @@ def test_what_goes_wrong_is_one_sentence(cli, server, monkeypatch):
 @pytest.mark.parametrize("door", ["--store", "--url"])
 def test_an_mcp_client_remembers_recalls_and_forgets(door, cli, server, folder):
     where = str(folder) if door == "--store" else server.url
-    command = StdioServerParameters(command=str(BIN / "threadkeep"), args=["mcp", door, where], env=dict(os.environ))
+    command = StdioServerParameters(command=program("threadkeep"), args=["mcp", door, where], env=dict(os.environ))
 
     async def talk():
         async with stdio_client(command) as pipes, ClientSession(*pipes) as session:

@@ -92,6 +92,7 @@ def test_the_window_slides(monkeypatch):
     at(50.5)
     assert refusal(limit.count, "alice").headers == {"Retry-After": "10"}
     limit.count("bob")
+    limit.count("alice", allowance="render")
     at(61.5)
     limit.count("alice")
     assert refusal(limit.count, "alice").headers == {"Retry-After": "39"}
