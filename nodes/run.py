@@ -192,7 +192,8 @@ class Run:
         if self.message:
             self.report["pending"] |= self.setup.background
             with tolerating(self.report, "store"):
-                keep_stats(self.records, self.message, stats_of(self.report) | {"trace": trace_of(self.report, failure)})
+                stats = stats_of(self.report) | {"trace": trace_of(self.report, failure)}
+                keep_stats(self.records, self.message, stats)
             self.setup.memory._wake(self.request.user_id, self.setup.agent)
 
     def is_out_of_rounds(self, thread: Sequence[AnyMessage]) -> bool:

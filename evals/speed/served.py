@@ -1,11 +1,12 @@
 """How many turns a second does one server take from fifty users at once, and does a kill lose any?
 
-Run it with `python evals/speed/served.py OTHER`, where OTHER is another checkout with a `.venv` of its own. It needs the
-`aegra` extra and PostgreSQL. Three Aegra servers with API keys take the same turns, a round at a time in alternation: the
-other checkout, this one, and the floor. The store and the embedder are the default ones, and the model answers at once.
+Run it with `python evals/speed/served.py OTHER`, where OTHER is another checkout with a `.venv` of its own. It needs
+the `aegra` extra and PostgreSQL. Three Aegra servers with API keys take the same turns, a round at a time in
+alternation: the other checkout, this one, and the floor. The store and the embedder are the default ones, and the
+model answers at once.
 
-Then this checkout's server gets `kill -9` in the middle of a round. Every acknowledged message is looked for in its user's
-export, and every export and prompt is searched for another user's words.
+Then this checkout's server gets `kill -9` in the middle of a round. Every acknowledged message is looked for in its
+user's export, and every export and prompt is searched for another user's words.
 """
 
 import argparse

@@ -1,6 +1,7 @@
-"""Takes the turns that `turns.py` sends it, and says what they cost. It runs under any release, so it uses only public names.
+"""Takes the turns that `turns.py` sends it, and says what they cost.
 
-Each line of input is a JSON list of turns. Each line of output is their processor time in seconds, all threads together.
+It runs under any release, so it uses only public names. Each line of input is a JSON list of turns. Each line of
+output is their processor time in seconds, all threads together.
 """
 
 import json

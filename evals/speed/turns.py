@@ -1,7 +1,7 @@
 """How much processor time does a turn take in process, beside another checkout of Threadkeep?
 
-Run it with `python evals/speed/turns.py OTHER`, where OTHER has a `.venv` of its own. Each side has the default store and
-embedder, and a model that answers at once. They take the same turns, a round at a time in alternation.
+Run it with `python evals/speed/turns.py OTHER`, where OTHER has a `.venv` of its own. Each side has the default store
+and embedder, and a model that answers at once. They take the same turns, a round at a time in alternation.
 """
 
 import argparse
