@@ -11,7 +11,10 @@ from threadkeep.memory_store.adapters.awaitable import awaitable, awaitable_cons
 from threadkeep.memory_store.adapters.store import ItemStore
 from threadkeep.memory_store.checks import checked_id
 from threadkeep.memory_store.documents.library import Documents
-from threadkeep.memory_store.embedding.embedder import Embedder, LocalEmbeddings
+from threadkeep.memory_store.embedding.embedder import Embedder
+from threadkeep.memory_store.embedding.known_models import known_name
+from threadkeep.memory_store.embedding.local import DEFAULT_MODEL, LocalEmbeddings
+from threadkeep.memory_store.embedding.model_files import is_on_disk
 from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.qdrant.collection import Cluster, Collection, Progress
@@ -56,6 +59,7 @@ class Memory:
         """Open the store in a folder, at a Qdrant URL or behind a client of yours.
 
         A missing store is created, unless `must_exist`. One of an earlier format is upgraded.
+        Without `embeddings`, a store uses the local model that it was made with, and a new one the default.
         """
         cluster = Cluster(shards, replicas)
         memory = cls._connect(
@@ -65,6 +69,8 @@ class Memory:
             check_version(memory._collection.client)
             if must_exist:
                 memory._check_exists(location)
+            if embeddings is None:
+                memory._use_its_own_embedder()
             memory._prepare()
         except BaseException:
             memory.close()
@@ -189,6 +195,14 @@ class Memory:
             owns_client=client is not location,
             mask_secrets=mask_secrets,
         )
+
+    def _use_its_own_embedder(self) -> None:
+        """Only a pinned model is fetched for this: any other name may be that of a hosted one."""
+        if not (identity := reindexing.embedder_of(self._collection)):
+            return
+        name = known_name(identity) or (identity.name if is_on_disk(identity.name) else DEFAULT_MODEL)
+        if name != DEFAULT_MODEL:
+            self._collection.embedder = Embedder(LocalEmbeddings(name))
 
     def _prepare(self) -> None:
         """Finish whatever a crash cut short, and bring both collections to the current format."""

@@ -8,7 +8,7 @@ from endpoint import Endpoint
 from hypothesis import HealthCheck, settings
 
 from threadkeep import Memory
-from threadkeep.memory_store.embedding.embedder import LocalEmbeddings
+from threadkeep.memory_store.embedding.local import LocalEmbeddings
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 CANDIDATES = 40
 MIN_SIMILARITY = 0.25
-"""Below this cosine, a chunk is found only if it shares a word with the question."""
+"""Below this closeness, a chunk is found only if it shares a word with the question."""
 
 
 @dataclass(frozen=True)
@@ -143,15 +143,14 @@ class _Retriever(BaseRetriever):
         question = read_question(clean(query).replace("_", " "))
         if not question.has_subject:
             return []
-        dense, words = (
-            self.collection.embedder.embed_query(question.texts[0]),
-            query_vector(question.topic, question.codes),
-        )
+        embedder = self.collection.embedder
+        dense, words = embedder.embed_query(question.texts[0]), query_vector(question.topic, question.codes)
+        least_cosine = embedder.cosine_at(MIN_SIMILARITY)
         limit, where = max(CANDIDATES, self.top_k), of_documents(self.owners)
         among_them = models.SearchParams(idf=models.IdfCorpusParams(corpus=where))
         rankings = self.collection.query(
             models.QueryRequest(
-                query=dense, filter=where, limit=limit, score_threshold=MIN_SIMILARITY, with_payload=True
+                query=dense, filter=where, limit=limit, score_threshold=least_cosine, with_payload=True
             ),
             models.QueryRequest(
                 query=words, using=KEYWORDS, filter=where, params=among_them, limit=limit, with_payload=True
@@ -159,7 +158,7 @@ class _Retriever(BaseRetriever):
         )
         # Each ranking adds up to 1 to a chunk's score, scaled from its floor to its best hit.
         scores: dict[str, float] = {}
-        for ranking, floor in zip(rankings, (MIN_SIMILARITY - 0.01, 0.0), strict=True):
+        for ranking, floor in zip(rankings, (embedder.cosine_at(MIN_SIMILARITY - 0.01), 0.0), strict=True):
             for point in ranking:
                 scores[point.id] = scores.get(point.id, 0.0) + (point.score - floor) / (ranking[0].score - floor)
         payloads = {point.id: point.payload for ranking in rankings for point in ranking}

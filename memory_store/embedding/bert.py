@@ -3,15 +3,14 @@
 It gives the vectors that sentence-transformers gives, and needs neither torch nor transformers.
 """
 
-import json
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer, pre_tokenizers
 
-from threadkeep.memory_store.embedding.bert_layers import Array, Layers
+from threadkeep.memory_store.embedding.bert_layers import Layers
 from threadkeep.memory_store.embedding.model_files import ModelFiles
+from threadkeep.memory_store.inference.weights import Weights
 
 BATCH_TOKENS = 512
 """Larger batches fall out of the CPU's cache and run no faster."""
@@ -52,13 +51,13 @@ class BertEncoder:
         self._lowers_case = sentence_config.get("do_lower_case", False)
         self._takes_mean = _pooling(files) == _MEAN
         self._normalises = "Normalize" in _modules(files)
-        self._weights = _Weights(files.folder / "model.safetensors")
+        self._weights = Weights(files.folder / "model.safetensors")
         first_position = config["pad_token_id"] + 1 if is_roberta else 0
         self._positions = self._weights.read("embeddings.position_embeddings.weight")[first_position:]
         self._positions += self._weights.read("embeddings.token_type_embeddings.weight")[0]
-        self._session = Layers(self._weights.read, config).session()
+        self._session = Layers(self._weights, config).session(first_token_only=not self._takes_mean)
 
-    def encode(self, texts: Sequence[str]) -> Array:
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
         """One row for each text."""
         if self._lowers_case:
             texts = [text.lower() for text in texts]
@@ -68,7 +67,7 @@ class BertEncoder:
             vectors[batch] = self._run([tokens[i] for i in batch])
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) if self._normalises else vectors
 
-    def _run(self, batch: Sequence[list[int]]) -> Array:
+    def _run(self, batch: Sequence[list[int]]) -> np.ndarray:
         lengths = np.array([len(ids) for ids in batch], np.int32)
         padded = np.array([ids + [0] * (lengths.max() - len(ids)) for ids in batch])
         inputs = self._weights.read("embeddings.word_embeddings.weight", padded) + self._positions[: lengths.max()]
@@ -76,24 +75,6 @@ class BertEncoder:
         if not self._takes_mean:
             return states[:, 0]
         return np.stack([row[:length].mean(axis=0) for row, length in zip(states, lengths, strict=True)])
-
-
-class _Weights:
-    """A safetensors file, mapped. The word table is most of a model, so only the rows in use are ever read."""
-
-    def __init__(self, file: Path) -> None:
-        data = np.asarray(np.memmap(file, np.uint8, mode="r"))
-        header_end = 8 + int.from_bytes(data[:8].tobytes(), "little")
-        self._header, self._data = json.loads(data[8:header_end].tobytes()), data[header_end:]
-
-    def read(self, name: str, rows: np.ndarray | slice = slice(None)) -> Array:
-        entry = self._header[name]
-        start, end = entry["data_offsets"]
-        stored_as = {"F32": np.float32, "F16": np.float16, "BF16": np.uint16}[entry["dtype"]]
-        values = self._data[start:end].view(stored_as).reshape(entry["shape"])[rows]
-        if entry["dtype"] == "BF16":  # NumPy has no such type. It is the upper half of a float32.
-            return (values.astype(np.uint32) << 16).view(np.float32)
-        return values.astype(np.float32)
 
 
 def _modules(files: ModelFiles) -> list[str]:

@@ -1,93 +1,67 @@
-"""BERT's layers as an ONNX Runtime session."""
+"""BERT's layers as an ONNX Runtime session, written in its fused operators."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
-from onnx import TensorProto, helper
 
-_FUSED = "com.microsoft"
-Array = NDArray[np.float32]
+from threadkeep.memory_store.inference.onnx_graph import FUSED, OnnxGraph
+from threadkeep.memory_store.inference.weights import Weights
 
 
 class Layers:
-    """BERT's layers, written in ONNX Runtime's fused operators."""
+    """From `inputs`, the embedded tokens of some texts, and their `lengths`, to each token's last state."""
 
-    def __init__(self, read: Callable[[str], Array], config: dict[str, float]) -> None:
-        self._read = read
-        self._config = config
-        self._nodes: list[object] = []
-        self._weights: dict[str, Array] = {}
+    def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
+        self._read, self._config = weights.read, config
+        self._graph = OnnxGraph()
+        self._constants: dict[str, np.ndarray] = {}
 
-    def session(self) -> onnxruntime.InferenceSession:
-        state = self._add(
-            "LayerNormalization", "inputs", *self._pair("embeddings.LayerNorm"), epsilon=self._config["layer_norm_eps"]
-        )
-        for layer in range(int(self._config["num_hidden_layers"])):
-            state = self._layer(state, f"encoder.layer.{layer}")
-        graph = helper.make_graph(
-            self._nodes,
-            "bert",
-            inputs=[
-                helper.make_tensor_value_info(
-                    "inputs", TensorProto.FLOAT, ["texts", "tokens", self._config["hidden_size"]]
-                ),
-                helper.make_tensor_value_info("lengths", TensorProto.INT32, ["texts"]),
-            ],
-            outputs=[helper.make_tensor_value_info(state, TensorProto.FLOAT, None)],
-            initializer=[_placeholder(name, array) for name, array in self._weights.items()],
-        )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
+    def session(self, *, first_token_only: bool) -> onnxruntime.InferenceSession:
+        graph, config = self._graph, self._config
+        graph.input("inputs", np.float32, ["texts", "tokens", config["hidden_size"]])
+        graph.input("lengths", np.int32, ["texts"])
+        scaling = self._scaling("embeddings.LayerNorm")
+        state = graph.add("LayerNormalization", "inputs", *scaling, epsilon=config["layer_norm_eps"])
+        for number in range(config["num_hidden_layers"]):
+            name = f"encoder.layer.{number}"
+            attended = self._attention(state, name)
+            if first_token_only and number == config["num_hidden_layers"] - 1:
+                first = graph.constant(np.array([0], np.int64))
+                attended, state = (graph.add("Gather", value, first, axis=1) for value in (attended, state))
+            state = self._residual(attended, state, f"{name}.attention.output")
+            widened = graph.add("BiasGelu", *self._dense(state, f"{name}.intermediate.dense"), domain=FUSED)
+            state = self._residual(widened, state, f"{name}.output")
+        graph.output(state)
+
         options = onnxruntime.SessionOptions()
-        # Idle threads would otherwise spin on the cores that the search and a local chat model need next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in self._weights.values()]
-        options.add_external_initializers(list(self._weights), values)
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+        # Callers bring their own threads. More of them for one short text cost more CPU than they save time.
+        options.intra_op_num_threads = 1
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in self._constants.values()]
+        options.add_external_initializers(list(self._constants), values)
+        return onnxruntime.InferenceSession(graph.to_bytes(), options, providers=["CPUExecutionProvider"])
 
-    def _layer(self, state: str, name: str) -> str:
+    def _attention(self, state: str, name: str) -> str:
         parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
-        attended = self._add(
-            "Attention",
-            state,
-            self._constant(np.concatenate([self._read(f"{part}.weight") for part in parts]).T),
-            self._constant(np.concatenate([self._read(f"{part}.bias") for part in parts])),
-            "lengths",
-            num_heads=self._config["num_attention_heads"],
-            domain=_FUSED,
-        )
-        state = self._residual(attended, state, f"{name}.attention.output")
-        widened = self._add("BiasGelu", *self._dense(state, f"{name}.intermediate.dense"), domain=_FUSED)
-        return self._residual(widened, state, f"{name}.output")
+        weight = self._constant(np.concatenate([self._read(f"{part}.weight") for part in parts]).T)
+        bias = self._constant(np.concatenate([self._read(f"{part}.bias") for part in parts]))
+        heads = self._config["num_attention_heads"]
+        return self._graph.add("Attention", state, weight, bias, "lengths", num_heads=heads, domain=FUSED)
 
     def _residual(self, value: str, skip: str, name: str) -> str:
         product, bias = self._dense(value, f"{name}.dense")
-        inputs = (product, skip, *self._pair(f"{name}.LayerNorm"), bias)
-        return self._add("SkipLayerNormalization", *inputs, epsilon=self._config["layer_norm_eps"], domain=_FUSED)
+        inputs = (product, skip, *self._scaling(f"{name}.LayerNorm"), bias)
+        return self._graph.add("SkipLayerNormalization", *inputs, epsilon=self._config["layer_norm_eps"], domain=FUSED)
 
     def _dense(self, value: str, name: str) -> tuple[str, str]:
         """The product and the bias, which the next operator adds."""
-        product = self._add("MatMul", value, self._constant(self._read(f"{name}.weight").T))
+        product = self._graph.add("MatMul", value, self._constant(self._read(f"{name}.weight").T))
         return product, self._constant(self._read(f"{name}.bias"))
 
-    def _pair(self, name: str) -> tuple[str, str]:
+    def _scaling(self, name: str) -> tuple[str, str]:
         return self._constant(self._read(f"{name}.weight")), self._constant(self._read(f"{name}.bias"))
 
-    def _constant(self, array: Array) -> str:
-        name = f"weight{len(self._weights)}"
-        self._weights[name] = np.ascontiguousarray(array)
+    def _constant(self, array: np.ndarray) -> str:
+        name = self._graph.external(array)
+        self._constants[name] = np.ascontiguousarray(array)
         return name
-
-    def _add(self, operator: str, *inputs: str, **attributes: object) -> str:
-        output = f"value{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-
-def _placeholder(name: str, array: Array) -> TensorProto:
-    """Declares a weight that is handed over in memory, which saves serialising it."""
-    tensor = TensorProto(name=name, data_type=TensorProto.FLOAT, dims=array.shape, data_location=TensorProto.EXTERNAL)
-    tensor.external_data.add(key="location", value=name)
-    return tensor

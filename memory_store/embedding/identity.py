@@ -1,11 +1,13 @@
 """Telling embedders apart, since vectors from two models cannot be compared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from langchain_core.embeddings import Embeddings
 
-from threadkeep.memory_store.embedding.embedder import PROBE, Embedder
-from threadkeep.memory_store.embedding.local import DEFAULT_MODEL
+PROBE = "Threadkeep remembers."
 
 _FINGERPRINT_SIZE = 12
 _SAME_MODEL = 0.98  # hosted models and other backends wobble in the last digits
@@ -16,10 +18,14 @@ class EmbedderIdentity:
     name: str
     size: int
     fingerprint: list[float]
-    """The first numbers of the vector of a fixed probe text.
+    """The first numbers of the vector of `PROBE`, with no prompt before it.
 
     Models are not compared by name, because a wrapper hides the name and a fine-tuned model may keep it.
     """
+
+    @classmethod
+    def from_probe(cls, name: str, vector: Sequence[float]) -> Self:
+        return cls(name, len(vector), [round(float(x), 5) for x in vector[:_FINGERPRINT_SIZE]])
 
     def __str__(self) -> str:
         return f"{self.name} ({self.size}-d)"
@@ -31,20 +37,6 @@ class EmbedderIdentity:
         return bool(a @ b >= _SAME_MODEL * np.linalg.norm(a) * np.linalg.norm(b))
 
 
-# Written down so that opening a store need not load the model. A test keeps it true.
-DEFAULT_IDENTITY = EmbedderIdentity(
-    DEFAULT_MODEL,
-    384,
-    [-0.345, 0.131, -0.019, -0.044, -0.447, -0.026, 0.307, 0.369, -0.123, -0.193, 0.064, 0.166],
-)
-
-
-def identify(embedder: Embedder) -> EmbedderIdentity:
-    names = (getattr(embedder.inner, attribute, None) for attribute in ("model_name", "model", "model_id"))
-    name = next((name for name in names if isinstance(name, str)), type(embedder.inner).__name__)
-    return DEFAULT_IDENTITY if name == DEFAULT_MODEL else measure(name, embedder)
-
-
-def measure(name: str, embedder: Embedder) -> EmbedderIdentity:
-    vector = embedder.embed_documents([PROBE])[0]
-    return EmbedderIdentity(name, len(vector), [round(float(x), 5) for x in vector[:_FINGERPRINT_SIZE]])
+def name_of(embeddings: Embeddings) -> str:
+    names = (getattr(embeddings, attribute, None) for attribute in ("model_name", "model", "model_id"))
+    return next((name for name in names if isinstance(name, str)), type(embeddings).__name__)

@@ -1,84 +1,67 @@
 """Guessing the kind of a fact that came without one, so that an allergy added by hand still reaches every prompt."""
 
+import re
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from threadkeep.memory_store.embedding.embedder import Embedder
+from threadkeep.memory_store.embedding.kind_examples import EXAMPLES
+from threadkeep.memory_store.embedding.similarity import can_read
 from threadkeep.memory_store.records import Kind
 
-# A fact takes the kind of the nearest of these. With a multilingual embedder they serve every language.
-EXAMPLES: dict[Kind, tuple[str, ...]] = {
-    "safety": (
-        "I have an allergy",
-        "Is allergic to a food",
-        "Has a severe allergic reaction to a drug",
-        "Has a food intolerance and must not eat it",
-        "Has a chronic medical condition",
-        "Was diagnosed with a disease",
-        "Takes prescription medication, 50 mg every day",
-        "Has a heart condition and high blood pressure",
-        "Has seizures",
-        "Has a breathing disorder and uses an inhaler",
-        "Needs insulin for blood sugar",
-        "Is pregnant",
-        "Has a disability and uses a wheelchair",
-    ),
-    "instruction": (
-        "Always answer me this way",
-        "Wants replies to be short",
-        "Reply in my language",
-        "Never use jargon in your responses",
-        "Format your answers as a table",
-        "Address me formally when you write to me",
-    ),
-    "other": (
-        "Likes a kind of food",
-        "Does not like a vegetable",
-        "Loves fruit and nuts",
-        "Drinks something every morning",
-        "Cooks dinner and bakes",
-        "Lives in a city",
-        "Has a job at a company",
-        "Works in a hospital as a doctor",
-        "Studies a subject at university",
-        "Speaks a foreign language",
-        "Has a pet",
-        "Has a brother and children",
-        "Is married",
-        "Is thirty years old",
-        "My name is Sam",
-        "Plays a sport and exercises",
-        "Enjoys music, films and books",
-        "Writes as a hobby",
-        "Collects things",
-        "Owns a car",
-        "Has a phone number and an address",
-        "Uses a computer and software",
-        "Went on a trip",
-        "Has a meeting next week",
-        "Has a favourite colour",
-        "Wakes up early and sleeps well",
-        "Is afraid of an animal",
-        "Grows plants in the garden",
-    ),
-}
-MIN_SIMILARITY = 0.42
+ALLERGY = re.compile(
+    r"\bal+[eé]r[gj]|allergie|ал+ерг|αλλεργ|אלרג|حساسية من|एलर्जी"
+    r"|过敏|過敏|アレルギ|알레르기|알러지|dị ứng",
+    re.IGNORECASE,
+)
+"""An allergy is too important to be left to an embedder, which may not know the language."""
+RIDGE = 0.3
+"""How much the fit is smoothed, as a share of the examples' variance."""
+MIN_CLOSENESS = 0.3
+"""A fact that is not this close to any example of a kind is not of that kind."""
 
-_KINDS = [kind for kind, examples in EXAMPLES.items() for _ in examples]
-_VECTORS: WeakKeyDictionary[object, np.ndarray] = WeakKeyDictionary()
+_KINDS = list(EXAMPLES)
+_TEXTS = tuple(text for examples in EXAMPLES.values() for text in examples)
+_IS_OF_KIND = np.array([[kind == column for column in _KINDS] for kind in _KINDS for _ in EXAMPLES[kind]])
+"""A row for each example, and a column for each kind."""
+
+
+class _Classifier:
+    """A ridge regression from the examples' vectors to their kinds.
+
+    It learns which directions matter. The nearest example, with many embedders, is merely the one worded most alike.
+    """
+
+    def __init__(self, examples: np.ndarray) -> None:
+        self._centre, self._shares = examples.mean(axis=0), _IS_OF_KIND.mean(axis=0)
+        centred = examples - self._centre
+        products = centred @ centred.T
+        smoothing = RIDGE * products.diagonal().mean() * np.eye(len(products))
+        self._weights = centred.T @ np.linalg.solve(products + smoothing, _IS_OF_KIND - self._shares)
+
+    def likeliest(self, vector: np.ndarray) -> int:
+        return int(((vector - self._centre) @ self._weights + self._shares).argmax())
+
+
+_CLASSIFIERS: WeakKeyDictionary[Embedder, _Classifier] = WeakKeyDictionary()
 
 
 def guess_kinds(texts: Sequence[str], embedder: Embedder) -> list[Kind]:
-    if not texts:
-        return []
-    if embedder not in _VECTORS:
-        _VECTORS[embedder] = _unit_vectors([text for examples in EXAMPLES.values() for text in examples], embedder)
-    similarities = _unit_vectors(texts, embedder) @ _VECTORS[embedder].T
-    return [_KINDS[row.argmax()] if row.max() >= MIN_SIMILARITY else "other" for row in similarities]
+    readable = [text for text in texts if can_read(embedder, text)]
+    by_meaning = dict(zip(readable, _by_meaning(readable, embedder), strict=True)) if readable else {}
+    return ["safety" if ALLERGY.search(text) else by_meaning.get(text, "other") for text in texts]
 
 
-def _unit_vectors(texts: Sequence[str], embedder: Embedder) -> np.ndarray:
-    vectors = np.array(embedder.embed_documents(list(texts)))
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+def _by_meaning(texts: Sequence[str], embedder: Embedder) -> list[Kind]:
+    examples = embedder.examples(_TEXTS)
+    if embedder not in _CLASSIFIERS:
+        _CLASSIFIERS[embedder] = _Classifier(examples)
+    kinds: list[Kind] = []
+    for vector in embedder.unit_vectors(texts):
+        column = _CLASSIFIERS[embedder].likeliest(vector)
+        nearest = float((examples[_IS_OF_KIND[:, column]] @ vector).max())
+        is_close = embedder.closeness(nearest, between_statements=True) >= MIN_CLOSENESS
+        kinds.append(_KINDS[column] if is_close else "other")
+    return kinds

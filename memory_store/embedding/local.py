@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 from langchain_core.embeddings import Embeddings
 
-from threadkeep.memory_store.embedding.model_files import MINILM, REVISIONS, ModelFiles
+from threadkeep._installed import install_command
+from threadkeep.memory_store.embedding.model_files import GRANITE, REVISIONS, ModelFiles
 from threadkeep.memory_store.errors import StoreError
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-DEFAULT_MODEL = MINILM
+DEFAULT_MODEL = GRANITE
+"""For new stores."""
 SMALL_MODEL_WIDTH = 384
 """A wider model is left to PyTorch where that is installed, since it may have a GPU."""
 
@@ -72,9 +74,7 @@ def _on_onnx_runtime(model_name: str) -> Embed | None:
 
 def _on_pytorch(model_name: str) -> Embed:
     if not _has_pytorch():
-        raise StoreError(
-            f"The model {model_name} needs PyTorch: pip install torch sentence-transformers langchain-huggingface"
-        )
+        raise StoreError(f"The model {model_name} needs PyTorch: {install_command('torch')}")
     from langchain_huggingface import HuggingFaceEmbeddings
 
     model, lock = HuggingFaceEmbeddings(model_name=model_name), threading.Lock()

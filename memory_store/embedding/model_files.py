@@ -21,9 +21,9 @@ class ModelFiles:
     """A model's folder. Its settings are fetched first, since they say whether its weights are of any use."""
 
     def __init__(self, name: str) -> None:
-        self._repository = name if "/" in name else f"sentence-transformers/{name}"
+        self._repository = _repository(name)
         self._is_local = Path(name).is_dir()
-        self.folder = Path(name) if self._is_local else self._cached() or self._download(_SETTINGS)
+        self.folder = Path(name) if self._is_local else _cached(self._repository) or self._download(_SETTINGS)
 
     def settings(self, file: str) -> Any:
         """The content of one of the model's JSON files, which is empty if the model has no such file."""
@@ -39,15 +39,27 @@ class ModelFiles:
     def _has_weights(self) -> bool:
         return all((self.folder / file).exists() for file in _WEIGHTS)
 
-    def _cached(self) -> Path | None:
-        """Asks nothing of the network, so that a machine without one does not wait for a timeout."""
-        from huggingface_hub import try_to_load_from_cache
-
-        revision = REVISIONS.get(self._repository)
-        paths = [try_to_load_from_cache(self._repository, f, revision=revision) for f in _REQUIRED_SETTINGS + _WEIGHTS]
-        return Path(str(paths[0])).parent if all(isinstance(path, str) for path in paths) else None
-
     def _download(self, files: list[str]) -> Path:
         from huggingface_hub import snapshot_download
 
         return Path(snapshot_download(self._repository, revision=REVISIONS.get(self._repository), allow_patterns=files))
+
+
+def is_on_disk(name: str) -> bool:
+    return (Path(name) / "modules.json").is_file() or _cached(_repository(name)) is not None
+
+
+def _repository(name: str) -> str:
+    return name if "/" in name else f"sentence-transformers/{name}"
+
+
+def _cached(repository: str) -> Path | None:
+    """Asks nothing of the network, so that a machine without one does not wait for a timeout."""
+    from huggingface_hub import try_to_load_from_cache
+
+    revision = REVISIONS.get(repository)
+    try:
+        paths = [try_to_load_from_cache(repository, file, revision=revision) for file in _REQUIRED_SETTINGS + _WEIGHTS]
+    except ValueError:  # no repository could have this name
+        return None
+    return Path(str(paths[0])).parent if all(isinstance(path, str) for path in paths) else None

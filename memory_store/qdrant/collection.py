@@ -1,13 +1,16 @@
 """One Qdrant collection, embedded or on a server."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from qdrant_client import QdrantClient, models
 
+from threadkeep.memory_store.embedding.calibration import Calibration
 from threadkeep.memory_store.embedding.embedder import Embedder
-from threadkeep.memory_store.embedding.identity import EmbedderIdentity, identify
+from threadkeep.memory_store.embedding.identity import EmbedderIdentity
+from threadkeep.memory_store.embedding.prompts import Prompts
 from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.qdrant.connection import AccessDeniedError, is_server, talking_to
 from threadkeep.memory_store.qdrant.edge import EdgeClient
@@ -72,7 +75,8 @@ class Collection:
             client.update_collection(self.name, metadata=changes)
 
     def create(self, cluster: Cluster, store_format: int) -> None:
-        identity = identify(self.embedder)
+        identity, prompts = self.embedder.identity, self.embedder.prompts
+        label = {"threadkeep_format": store_format, "embedder": asdict(identity), "prompts": asdict(prompts)}
         try:
             with talking_to(self.client) as client:
                 client.create_collection(
@@ -82,7 +86,7 @@ class Collection:
                     shard_number=cluster.shards,
                     replication_factor=cluster.replicas,
                     write_consistency_factor=cluster.majority,
-                    metadata={"threadkeep_format": store_format, "embedder": asdict(identity)},
+                    metadata=label,
                 )
         except AccessDeniedError as error:
             raise StoreError(
@@ -97,12 +101,25 @@ class Collection:
             client.delete_collection(self.name)
 
     def check_embedder(self) -> None:
-        ours, theirs = identify(self.embedder), EmbedderIdentity(**self.label()["embedder"])
+        """Refuse another model than the collection's. The store's first collection also says how to use it."""
+        label, embedder = self.label(), self.embedder
+        ours, theirs = embedder.identity, EmbedderIdentity(**label["embedder"])
         if not ours.matches(theirs):
             raise StoreError(
                 f"This store was built with {theirs} but opened with {ours}:"
                 " go back to the first, or run `threadkeep reindex` to move to the second."
             )
+        prompts = Prompts(**label.get("prompts", {}))
+        if not embedder.has_store:
+            calibration = Calibration(**label["calibration"]) if "calibration" in label else None
+            embedder.adopt(prompts, calibration, keep=self._keep_calibration)
+        elif prompts != embedder.prompts:
+            raise StoreError(f"Reindexing stopped before the collection {self.name!r}: run `threadkeep reindex` again.")
+
+    def _keep_calibration(self, calibration: Calibration) -> None:
+        with suppress(StoreError):  # a key may be read-only, and then each process measures for itself
+            if self.is_ours():
+                self.relabel({"calibration": asdict(calibration)})
 
     def add_missing_indexes(self, indexes: Mapping[str, models.PayloadFieldSchema]) -> None:
         with talking_to(self.client) as client:

@@ -24,6 +24,7 @@ INDEXES: dict[str, models.PayloadFieldSchema] = {
     "metadata.author": _KEYWORD,
     "metadata.kind": _KEYWORD,
     "metadata.labels": _KEYWORD,
+    "metadata.sources": _KEYWORD,
     "metadata.position": models.PayloadSchemaType.INTEGER,
     "metadata.at": models.PayloadSchemaType.DATETIME,
     "metadata.happened_at": models.PayloadSchemaType.DATETIME,

@@ -9,10 +9,10 @@ from threadkeep.memory_store.text.languages import placed_words, words
 from threadkeep.memory_store.text.sentences import Span, all_clauses, is_question, sentences
 
 Similarities = Callable[[str, Sequence[str]], list[float]]
-"""The cosine of one text with each of several others."""
+"""The closeness of one text with each of several others."""
 
 SAME_STATEMENT = 0.7
-"""The least cosine at which two sentences may say the same in other words."""
+"""The least closeness at which two sentences may say the same in other words."""
 
 
 def reworded_clauses(fact: Fact, source: Message, similarities: Similarities) -> list[Span]:

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from qdrant_client import models
 
+from threadkeep.memory_store.embedding.identity import EmbedderIdentity
 from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.qdrant.collection import Cluster, Collection, Progress
 from threadkeep.memory_store.qdrant.filters import INDEXES
@@ -56,6 +57,14 @@ def finish_reindex(collection: Collection, cluster: Cluster) -> None:
         collection.flush()
     # An unfinished copy goes too: nothing would ever erase a user from it.
     staging.drop()
+
+
+def embedder_of(collection: Collection) -> EmbedderIdentity | None:
+    """What the collection's vectors are made with, once any reindexing is finished. None if it is not ours."""
+    staging = staging_of(collection)
+    holder = staging if staging.is_ours() and staging.label().get("ready") else collection
+    found = holder.label().get("embedder") if holder.is_ours() else None
+    return EmbedderIdentity(**found) if found else None
 
 
 def _embed_again(page: list[models.Record], staging: Collection) -> None:

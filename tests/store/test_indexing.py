@@ -10,7 +10,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.embedding.local import LocalEmbeddings
-from threadkeep.memory_store.embedding.model_files import GRANITE, MINILM, REVISIONS
+from threadkeep.memory_store.embedding.model_files import GRANITE, REVISIONS
 from threadkeep.memory_store.search.question import read_question
 from threadkeep.memory_store.text.keywords import document_vector, query_vector
 from threadkeep.memory_store.text.passages import MAX_PASSAGES, PASSAGE_BYTES, passages
@@ -51,12 +51,11 @@ def test_a_text_has_keywords_in_common_with_itself(text):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [GRANITE, MINILM])
-def test_the_fast_embedder_gives_the_stock_vectors(name):
+def test_the_fast_embedder_gives_the_stock_vectors():
     from langchain_huggingface import HuggingFaceEmbeddings
 
-    options = {"revision": REVISIONS[name], "model_kwargs": {"dtype": "float32"}}
-    stock, ours = HuggingFaceEmbeddings(model_name=name, model_kwargs=options), LocalEmbeddings(name)
+    options = {"revision": REVISIONS[GRANITE], "model_kwargs": {"dtype": "float32"}}
+    stock, ours = HuggingFaceEmbeddings(model_name=GRANITE, model_kwargs=options), LocalEmbeddings()
     expected = np.array(stock.embed_documents(TEXTS))
     assert np.array(ours.embed_documents(TEXTS)) == pytest.approx(expected, abs=1e-4)
     with ThreadPoolExecutor(4) as pool:

@@ -81,14 +81,14 @@ def test_the_real_migrations_have_no_gap(monkeypatch):
 
 
 @pytest.mark.slow
-def test_opening_upgrades_both_collections(old_folder, embeddings, tmp_path, monkeypatch):
-    with Memory.open(old_folder, embeddings=embeddings) as memory:
+def test_opening_upgrades_both_collections(old_folder, tmp_path, monkeypatch):
+    with Memory.open(old_folder) as memory:
         fill(memory, tmp_path)
         [foreign] = memory.vector_store.add_texts(["Not a record"], [{"mine": True}])
         before, export = stored(memory.vector_store.client), memory.user("ana").export()
     release(monkeypatch)
     monkeypatch.setitem(INDEXES, "metadata.trail", models.PayloadSchemaType.KEYWORD)
-    with Memory.open(old_folder, embeddings=embeddings) as memory:
+    with Memory.open(old_folder) as memory:
         client = memory.vector_store.client
         after = stored(client)
         [key] = [key for key in before if key[1].replace("-", "") == foreign.replace("-", "")]
@@ -100,7 +100,7 @@ def test_opening_upgrades_both_collections(old_folder, embeddings, tmp_path, mon
         assert memory.user("ana").query("Where do I live?")[0].text == "I live in Graz"
     release(monkeypatch, {})
     with pytest.raises(ThreadkeepError, match="format 3"):
-        Memory.open(old_folder, embeddings=embeddings)
+        Memory.open(old_folder)
 
 
 def test_keyword_vectors_become_what_the_new_release_would_write(embeddings, tmp_path, monkeypatch):
@@ -169,13 +169,13 @@ Memory.open(sys.argv[1])
 
 
 @pytest.mark.slow
-def test_kill_9_in_mid_upgrade_loses_nothing(old_folder, embeddings, tmp_path, monkeypatch):
-    with Memory.open(old_folder, embeddings=embeddings) as memory:
+def test_kill_9_in_mid_upgrade_loses_nothing(old_folder, tmp_path, monkeypatch):
+    with Memory.open(old_folder) as memory:
         fill(memory, tmp_path)
         before = stored(memory.vector_store.client)
     assert subprocess.run([sys.executable, "-P", "-c", KILLED, old_folder]).returncode == -signal.SIGKILL
     release(monkeypatch)
-    with Memory.open(old_folder, embeddings=embeddings) as memory:
+    with Memory.open(old_folder) as memory:
         assert_upgraded_once(before, stored(memory.vector_store.client))
 
 

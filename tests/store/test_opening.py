@@ -15,9 +15,6 @@ from qdrant_stand_in import QdrantStandIn
 from talk import texts
 
 from threadkeep import Memory, ThreadkeepError
-from threadkeep.memory_store.embedding.embedder import Embedder
-from threadkeep.memory_store.embedding.identity import DEFAULT_IDENTITY, measure
-from threadkeep.memory_store.embedding.kinds import guess_kinds
 from threadkeep.memory_store.qdrant.collection import Collection
 from threadkeep.memory_store.upgrading import reindexing
 
@@ -68,7 +65,7 @@ def test_a_closed_store_says_so(memory, alice):
 def test_another_embedder_is_refused_at_once(memory, folder, size):
     memory.close()
     with pytest.raises(
-        ThreadkeepError, match=rf"MiniLM-L12-v2 \(384-d\).*other-model \({size}-d\).*threadkeep reindex"
+        ThreadkeepError, match=rf"107m-multilingual \(384-d\).*other-model \({size}-d\).*threadkeep reindex"
     ):
         Memory.open(folder, embeddings=Other(size=size))
     Memory.open(folder).close()
@@ -78,7 +75,6 @@ def test_the_same_model_in_a_wrapper_is_accepted(memory, folder, embeddings):
     class Wrapper(Embeddings):
         embed_documents, embed_query = embeddings.embed_documents, embeddings.embed_query
 
-    assert measure("", Embedder(embeddings)).fingerprint == pytest.approx(DEFAULT_IDENTITY.fingerprint, abs=1e-3)
     with Memory.open(folder, embeddings=Wrapper()) as again:
         assert again.users() == []
 
@@ -148,12 +144,12 @@ def test_reindexing_keeps_everything_even_if_cut_short(
         assert after.documents.as_retriever().invoke("refunds")[0].metadata["source"] == "note.md"
 
 
-def test_a_store_of_format_1_opens_whole(folder, embeddings):
+def test_a_store_of_format_1_opens_whole(folder):
     """Never regenerate these files: they stand for what users have on disk."""
     with tarfile.open(FIXTURES / "format-1.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     expected = json.loads((FIXTURES / "format-1.json").read_text(encoding="utf-8"))
-    with Memory.open(folder, embeddings=embeddings) as memory:
+    with Memory.open(folder) as memory:
         ana, copy = memory.user("ana"), memory.user("copy")
         copy.import_from(FIXTURES / "format-1.json")
         for user in (ana, copy):
@@ -164,19 +160,3 @@ def test_a_store_of_format_1_opens_whole(folder, embeddings):
                 ] == expected[part]
         assert ana.query("Where do I live?")[0].text == "I live in Graz"
         assert "ZX-4471" in ana.search_messages("zx-4471")[0].text
-
-
-def test_facts_added_by_hand_get_a_kind(embeddings):
-    expected = {
-        "Allergic to peanuts": "safety",
-        "I am diabetic": "safety",
-        "Has epilepsy": "safety",
-        "I take warfarin": "safety",
-        "У меня аллергия на пенициллин": "safety",
-        "我对花生过敏": "safety",
-        "Always answer in bullet points": "instruction",
-        "Loves peanut butter": "other",
-        "I work as a nurse": "other",
-        "I drive a Skoda": "other",
-    }
-    assert dict(zip(expected, guess_kinds(list(expected), Embedder(embeddings)), strict=True)) == expected

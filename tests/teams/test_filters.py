@@ -117,10 +117,10 @@ def test_labels_match_exactly_when_values_do():
 
 
 @pytest.mark.slow
-def test_metadata_stored_in_format_1_can_be_filtered(folder, embeddings):
+def test_metadata_stored_in_format_1_can_be_filtered(folder):
     with tarfile.open(Path(__file__).parents[1] / "fixtures/format-1.tar.xz") as archive:
         archive.extractall(folder, filter="data")
-    with Memory.open(folder, embeddings=embeddings) as memory:
+    with Memory.open(folder) as memory:
         signed_up = memory.user("ana").query("Graz", include_replaced=True, where={"source": "signup"})
     assert texts(signed_up) == ["I live in Graz"]
 

@@ -7,10 +7,10 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from threadkeep.memory_store.embedding.kinds import guess_kinds
+from threadkeep.memory_store.embedding.similarity import similarities
 from threadkeep.memory_store.fact_changes import may_change
 from threadkeep.memory_store.long_term import LongTermMemory
-from threadkeep.memory_store.records import Candidate, Decision, Fact, Kind
-from threadkeep.memory_store.search.queries import cosine_of
+from threadkeep.memory_store.records import Candidate, Decision, Kind
 from threadkeep.memory_store.text.languages import language_of
 from threadkeep.nodes.facts.cautious.lines import LONGEST_LINE
 from threadkeep.nodes.facts.cautious.relations import Pair
@@ -91,12 +91,9 @@ def _kind(new: Candidate, guess: Kind) -> Kind:
 
 
 def _pairs(new: Candidate, memory: LongTermMemory) -> list[Pair]:
-    near = memory.query(new.text, NEIGHBOURS)
-    return [Pair(new, replace(old, score=cosine_of(old))) for old in near if _is_comparable(new, old)]
-
-
-def _is_comparable(new: Candidate, old: Fact) -> bool:
-    return cosine_of(old) >= RELATED and may_change(new.speaker, old)
+    near = [old for old in memory.query(new.text, NEIGHBOURS) if may_change(new.speaker, old)]
+    scores = similarities(memory.embeddings, new.text, [old.text for old in near])
+    return [Pair(new, replace(old, score=score)) for old, score in zip(near, scores, strict=True) if score >= RELATED]
 
 
 def _needs_model(pair: Pair, group: Sequence[Pair]) -> bool:

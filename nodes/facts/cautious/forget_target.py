@@ -3,20 +3,22 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from langchain_core.language_models import BaseChatModel
 
+from threadkeep.memory_store.embedding.similarity import similarities, stand_out
 from threadkeep.memory_store.errors import ModelError
 from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.records import BLANK, Fact, Forgotten, Message
 from threadkeep.memory_store.removal import forgetting
 from threadkeep.memory_store.removal.blanking import states, without_item
 from threadkeep.memory_store.removal.sources import SAME_STATEMENT
-from threadkeep.memory_store.search.queries import cosine_of
 from threadkeep.memory_store.text.languages import language_of, same_root, words
 from threadkeep.memory_store.text.sentences import is_question, sentences
 from threadkeep.nodes.facts.cautious.forget_wording import Order, orders_in
 from threadkeep.nodes.facts.cautious.lines import lines_of
+from threadkeep.nodes.facts.cautious.relations import LIKELY_REPEAT
 from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered
 
 log = logging.getLogger(__name__)
@@ -24,7 +26,7 @@ log = logging.getLogger(__name__)
 SEARCHED_FACTS = 10
 SHORTLIST = 4
 SAME_TOPIC = 0.35
-"""The least cosine between a request and a fact that it names in other words, as "my salary" names "I earn..."."""
+"""The least closeness between a request and a fact that it names in other words, as "my salary" names "I earn..."."""
 MESSAGES_SEARCHED = 20
 
 PROMPT = ItemPrompt(
@@ -183,8 +185,7 @@ def _named(
 
 def _meant(order: Order, matches: Sequence[Fact], memory: LongTermMemory, llm: BaseChatModel) -> list[Fact]:
     """The one fact that both the model and the embedder take the order to mean."""
-    near = sorted(memory.query(order.target, SEARCHED_FACTS), key=cosine_of, reverse=True)
-    shortlist = list(matches) or [fact for fact in near if _could_be(fact, order)][:SHORTLIST]
+    shortlist = list(matches) or _near_in_meaning(order, memory)[:SHORTLIST]
     if not shortlist or len(matches) > 1:
         return []
     question = f"Request: {' '.join(order.clause.text.split())}\n{numbered(fact.text for fact in shortlist)}"
@@ -197,9 +198,24 @@ def _meant(order: Order, matches: Sequence[Fact], memory: LongTermMemory, llm: B
     return chosen if chosen == shortlist[:1] else []
 
 
-def _could_be(fact: Fact, order: Order) -> bool:
-    """Whether the fact is near enough in meaning to be put to the model, and its words do not rule it out."""
-    return cosine_of(fact) >= (SAME_STATEMENT if order.statement else SAME_TOPIC) and not order.rules_out(fact.text)
+def _near_in_meaning(order: Order, memory: LongTermMemory) -> list[Fact]:
+    """The facts that are near enough to be put to the model, and that their words do not rule out. Nearest first."""
+    facts = [fact for fact in memory.query(order.target, SEARCHED_FACTS) if not order.rules_out(fact.text)]
+    texts = [fact.text for fact in facts]
+    scores = similarities(memory.embeddings, order.target, texts)
+    if order.statement:
+        fits = [score >= _least_closeness(order.statement, text) for text, score in zip(texts, scores, strict=True)]
+    else:
+        standing_out = stand_out(memory.embeddings, order.target, texts)
+        fits = [stands_out and score >= SAME_TOPIC for stands_out, score in zip(standing_out, scores, strict=True)]
+    ranked = sorted(compress(zip(facts, scores, strict=True), fits), key=lambda pair: -pair[1])
+    return [fact for fact, _ in ranked]
+
+
+def _least_closeness(statement: str, fact: str) -> float:
+    """Embedders put "I have a dog" very near "I have a cat", so more is asked where only one word differs."""
+    ours, theirs = set(words(statement)), set(words(fact))
+    return LIKELY_REPEAT if len(ours - theirs) == len(theirs - ours) == 1 else SAME_STATEMENT
 
 
 def _is_whole(text: str, order: Order) -> bool:

@@ -7,15 +7,15 @@ from threadkeep.memory_store.records import Candidate, Fact
 from threadkeep.memory_store.text.languages import Language, WordClass, Words, language_of, same_root, words
 from threadkeep.memory_store.text.sentences import Span, phrases
 
-LIKELY_REPEAT = 0.95
-"""Above this cosine a fact is a likely repeat. Corrections score as high (a changed digit: 0.99), so words decide."""
+LIKELY_REPEAT = 0.96
+"""A fact this close is a likely repeat. Corrections score as high (a changed digit: 0.99), so words decide."""
 PARAPHRASE = 0.8
-"""The least cosine at which a model's "same" is believed of facts in different words."""
+"""The least closeness at which a model's "same" is believed of facts in different words."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """A new candidate beside a known fact, whose `score` is their cosine."""
+    """A new candidate beside a known fact, whose `score` is their closeness."""
 
     new: Candidate
     old: Fact

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from langchain_core.embeddings import Embeddings
-
-from threadkeep.memory_store.embedding.similarity import similarities
+from threadkeep.memory_store.embedding.embedder import Embedder
+from threadkeep.memory_store.embedding.similarity import closeness_to_nearest, similarities, stand_out
 from threadkeep.memory_store.fact_changes import may_change, new_id
 from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.removal.forgetting import forget
@@ -52,10 +51,10 @@ NEAR_AN_EXAMPLE = 0.33
 GATE_CHARS = 500
 """A request stands at the start or the end of a long message. One in its middle is carried out after the reply."""
 NAMES_A_PINNED_FACT = 0.25
-"""The least cosine between a request and a pinned fact for the request to count as naming it."""
+"""The least closeness between a request and a pinned fact for the request to count as naming it."""
 
 
-def may_ask_to_forget(text: str, embeddings: Embeddings) -> bool:
+def may_ask_to_forget(text: str, embedder: Embedder) -> bool:
     """Whether the text may be a request to forget.
 
     It errs towards yes, since a wrong yes only moves the turn's extraction call to before the reply.
@@ -66,12 +65,12 @@ def may_ask_to_forget(text: str, embeddings: Embeddings) -> bool:
     if deletes_their_own or language.has(ends, "forget") or asks_to_forget(text):
         return True
     parts = [sentence.text for sentence in sentences(ends)]
-    return any(_sounds_like_a_request(part, embeddings) for part in dict.fromkeys(parts[:1] + parts[-1:]))
+    return any(_sounds_like_a_request(part, embedder) for part in dict.fromkeys(parts[:1] + parts[-1:]))
 
 
-def _sounds_like_a_request(sentence: str, embeddings: Embeddings) -> bool:
-    nearest = max(similarities(embeddings, sentence, EXAMPLES))
-    return nearest >= NEAR_AN_EXAMPLE and nearest > max(similarities(embeddings, sentence, LOOKALIKES))
+def _sounds_like_a_request(sentence: str, embedder: Embedder) -> bool:
+    nearest = closeness_to_nearest(embedder, sentence, EXAMPLES)
+    return nearest >= NEAR_AN_EXAMPLE and nearest > closeness_to_nearest(embedder, sentence, LOOKALIKES)
 
 
 def carry_out(requests: Sequence[Forgetting], view: View, records: UserRecords) -> Erased | None:
@@ -99,7 +98,7 @@ def carry_out(requests: Sequence[Forgetting], view: View, records: UserRecords) 
     return Erased(facts, () if facts else told or words[message.key][:1])
 
 
-def _is_plain(request: Forgetting, quote: Span, view: View, embeddings: Embeddings) -> bool:
+def _is_plain(request: Forgetting, quote: Span, view: View, embedder: Embedder) -> bool:
     speaker = view.new[0].name
     if not request.sure or may_be_pasted(quote, view.new[0].text):
         return False
@@ -115,9 +114,14 @@ def _is_plain(request: Forgetting, quote: Span, view: View, embeddings: Embeddin
             return False
         if not may_change(speaker, fact):
             return False
-        if fact.pinned and similarities(embeddings, quote.text, [fact.text])[0] < NAMES_A_PINNED_FACT:
+        if fact.pinned and not _names(quote.text, fact, embedder):
             return False
     return True
+
+
+def _names(request: str, fact: Fact, embedder: Embedder) -> bool:
+    is_close = similarities(embedder, request, [fact.text])[0] >= NAMES_A_PINNED_FACT
+    return is_close and stand_out(embedder, request, [fact.text])[0]
 
 
 def _passage(given: str | None, message: Message) -> str | None:

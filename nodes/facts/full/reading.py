@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
 from threadkeep.memory_store.checks import wording
-from threadkeep.memory_store.embedding.similarity import similarities
+from threadkeep.memory_store.embedding.embedder import Embedder
+from threadkeep.memory_store.embedding.similarity import can_read, closeness_to_nearest
 from threadkeep.memory_store.facts import learn_from
 from threadkeep.memory_store.long_term import LongTermMemory, records_of
 from threadkeep.memory_store.records import BLANK, Candidate, Fact, Learned, Message
@@ -30,8 +30,10 @@ GREETINGS = (
     "Thanks a lot",
     "Thanks, that was useful",
     "Goodbye",
+    *("Hallo", "Danke", "Bonjour", "Merci", "Hola", "Gracias", "Olá", "Obrigado", "Ciao", "Grazie", "Cześć"),
+    *("Merhaba", "Teşekkürler", "Привет", "Спасибо", "مرحبا", "شكرا", "नमस्ते", "你好", "谢谢", "こんにちは"),
 )
-"""With a multilingual embedder, these examples also match greetings in other languages."""
+"""With a multilingual embedder, these examples also match greetings in further languages."""
 NEAR_A_GREETING = 0.9
 GREETING_CHARS = 60
 
@@ -53,14 +55,16 @@ class Reading:
         return list({found[0].key: found[0] for found in cited if found}.values())
 
 
-def is_greeting(text: str, embeddings: Embeddings) -> bool:
+def is_greeting(text: str, embedder: Embedder) -> bool:
     """Whether the message is only a courtesy, which is not worth a call."""
     if len(text) > GREETING_CHARS:
         return False
     if not WORD.search(text.replace(BLANK, "")) or is_pleasantry(text, language_of(text)):
         return True
     is_a_few_words = len(text.split()) <= 3 and not any(character.isdigit() for character in text)
-    return is_a_few_words and max(similarities(embeddings, text, GREETINGS)) >= NEAR_A_GREETING
+    if not is_a_few_words or not can_read(embedder, text):
+        return False
+    return closeness_to_nearest(embedder, text, GREETINGS) >= NEAR_A_GREETING
 
 
 def read(view: View, memory: LongTermMemory, llm: BaseChatModel, remember: str) -> Reading:

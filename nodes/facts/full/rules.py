@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 
-from langchain_core.embeddings import Embeddings
-
 from threadkeep.memory_store.checks import MAX_FACT_CHARS, MAX_ID_CHARS, clean
+from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.embedding.similarity import similarities
 from threadkeep.memory_store.records import BLANK, Candidate, Decision, Fact, Message
 from threadkeep.memory_store.text.secrets import MASKS
@@ -42,14 +41,14 @@ class _RefusedError(Exception):
     """Its message is the reason."""
 
 
-def check(answer: Answer, view: View, embeddings: Embeddings) -> tuple[list[Changes], list[Candidate]]:
+def check(answer: Answer, view: View, embedder: Embedder) -> tuple[list[Changes], list[Candidate]]:
     """The changes for each new message, in order, and what was refused."""
     changes = {message.key: Changes(message) for message in view.new}
     refused = [_refusal(m.text, "the message is too long to read in full") for m in view.new if len(m.text) > NEW_CHARS]
     for number, addition in enumerate(answer.add, 1):
         try:
             message, quote = _cited(addition, view)
-            candidate = _candidate(addition, message, quote, view, embeddings)
+            candidate = _candidate(addition, message, quote, view, embedder)
             changes[message.key].decisions[f"A{number}"] = Decision(candidate, replaces=_ids(addition.replaces, view))
         except _RefusedError as reason:
             refused.append(_refusal(addition.text, str(reason)))
@@ -85,7 +84,7 @@ def _cited(entry: Entry, view: View) -> tuple[Message, Span]:
     return found
 
 
-def _candidate(addition: Addition, message: Message, quote: Span, view: View, embeddings: Embeddings) -> Candidate:
+def _candidate(addition: Addition, message: Message, quote: Span, view: View, embedder: Embedder) -> Candidate:
     text = " ".join(clean(addition.text).split()).rstrip(".。")
     about = " ".join(clean(addition.about or "").split())[:MAX_ID_CHARS]
     if not text or len(text) > MAX_FACT_CHARS:
@@ -97,7 +96,7 @@ def _candidate(addition: Addition, message: Message, quote: Span, view: View, em
     dates = date_numbers(quote.text, message.at.date(), [addition.day, addition.until])
     if unsaid := unsaid_name_or_number(text, sources, about=about, dates=dates):
         raise _RefusedError(f"nobody said {unsaid!r}")
-    if not _follows_from(text, quote.text, said, _facts_named(addition.replaces, view), embeddings):
+    if not _follows_from(text, quote.text, said, _facts_named(addition.replaces, view), embedder):
         raise _RefusedError("the conversation does not say it")
     return Candidate(
         text,
@@ -117,7 +116,7 @@ def _said_up_to(message: Message, view: View) -> Iterator[str]:
             yield f"{earlier.name or ''} {earlier.text}".strip()
 
 
-def _follows_from(text: str, quote: str, said: Sequence[str], replaced: Sequence[Fact], embeddings: Embeddings) -> bool:
+def _follows_from(text: str, quote: str, said: Sequence[str], replaced: Sequence[Fact], embedder: Embedder) -> bool:
     """A fact may be in other words than its quote, but it cannot be about something else.
 
     Of the known facts, only those that it replaces count as support.
@@ -125,7 +124,7 @@ def _follows_from(text: str, quote: str, said: Sequence[str], replaced: Sequence
     if share_said(text, "\n".join([*said, *(fact.text for fact in replaced)])) >= LEAST_SHARE_SAID:
         return True
     with_its_question = f"{said[-2][-200:]} {quote}" if len(said) > 1 else quote
-    return max(similarities(embeddings, text, [quote, with_its_question])) >= LEAST_SIMILARITY
+    return max(similarities(embedder, text, [quote, with_its_question, said[-1][:200]])) >= LEAST_SIMILARITY
 
 
 def _facts_named(names: Sequence[str], view: View) -> list[Fact]:
