@@ -55,11 +55,11 @@ class Steps:
         run = self._open(state, {})
         self._recall(run, state, _to_store(messages, thread))
         tools.choose(run)
-        return {
-            "messages": _removals(run, messages) if _settings().get(IS_ROOT) else [],
-            "memory_thread": thread_state(thread, run.request, messages),
-            "memory_run": run,
-        }
+        update: Update = {"memory_thread": thread_state(thread, run.request, messages), "memory_run": run}
+        # Even an empty list would make a server stream and store the whole thread once more.
+        if _settings().get(IS_ROOT) and (removals := _removals(run, messages)):
+            update["messages"] = removals
+        return update
 
     def assemble_prompt(self, state: MemoryState) -> Update:
         run = self._run(state)

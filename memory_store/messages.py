@@ -92,10 +92,24 @@ def append(records: UserRecords, messages: Sequence[Message], *, even_unindexed:
     """
     stored: list[Message] = []
     for start in range(0, len(messages), BATCH):
-        stored += _append_batch(records, messages[start : start + BATCH], even_unindexed)
-    log.info("added %d messages for %s", len(stored), records)
-    log.debug("messages: %r", [message.text for message in stored])
+        batch = messages[start : start + BATCH]
+        with records.lock:
+            known = records.whole.get(Message, (message.key for message in batch))
+            ends = {thread_id: records.next_position(thread_id) for thread_id in {m.thread_id for m in batch}}
+            stored += _write(records, batch, known, ends, even_unindexed)
+    _log_added(records, stored)
     return stored
+
+
+def append_reply(records: UserRecords, reply: Message, question: Message) -> None:
+    """Does nothing if the question was deleted, or its user erased, while the model wrote."""
+    with records.lock:
+        end, known = records.end_of(reply.thread_id), {}
+        if end.last_key != question.key:  # otherwise the question is there, and its reply is not
+            known = records.whole.get(Message, [question.key, reply.key])
+            if question.key not in known:
+                return
+        _log_added(records, _write(records, [reply], known, {reply.thread_id: end.position}, even_unindexed=True))
 
 
 def is_edit(stored: Message, text: str) -> bool:
@@ -112,7 +126,7 @@ def is_edit(stored: Message, text: str) -> bool:
 def keep_stats(records: UserRecords, message: Message, stats: Mapping[str, Any]) -> None:
     with records.lock:
         if current := records.get(Message, [message.key]).get(message.key):
-            records.amend(replace(current, stats=stats))
+            records.amend_stats(replace(current, stats=stats))
 
 
 def index_stragglers(records: UserRecords) -> None:
@@ -143,33 +157,42 @@ def _title(said: Sequence[Message]) -> str:
     return line if len(line) <= TITLE_CHARS else f"{line[: TITLE_CHARS - 1]}…"
 
 
-def _append_batch(records: UserRecords, batch: Sequence[Message], even_unindexed: bool) -> list[Message]:
-    with records.lock:
-        known = records.whole.get(Message, (message.key for message in batch))
-        ends = {thread_id: records.next_position(thread_id) for thread_id in {m.thread_id for m in batch}}
-        new, edited = [], []
-        for message in batch:
-            message = replace(message, text=records.masked(message.text), agent=records.agent, author=records.author)
-            if (old := known.get(message.key)) is None:
-                known[message.key] = replace(message, position=ends[message.thread_id])
-                ends[message.thread_id] += 1
-                new.append(known[message.key])
-            elif is_edit(old, message.text):
-                known[message.key] = _edited(old, message)
-                edited.append(known[message.key])
-        if edited:  # before the new words, so that after a crash the edit is noticed and made again
-            withdraw(records, {message.key: message.text for message in edited})
-            for message in edited:
-                drop_summary(records, message.thread_id, message.position)
-        try:
-            records.add(new)
-            records.put(edited)
-        except StoreError:
-            if not even_unindexed:
-                raise
-            records.put_unindexed([replace(message, extraction="pending") for message in new + edited])
-            log.warning("kept %d messages of %s without vectors for now", len(new + edited), records)
-        return [known[message.key] for message in batch]
+def _write(
+    records: UserRecords,
+    batch: Sequence[Message],
+    known: dict[str, Message],
+    ends: dict[str, int],
+    even_unindexed: bool,
+) -> list[Message]:
+    """`known` has those that are stored already, and `ends` each thread's next position. Needs the records' lock."""
+    new, edited = [], []
+    for message in batch:
+        message = replace(message, text=records.masked(message.text), agent=records.agent, author=records.author)
+        if (old := known.get(message.key)) is None:
+            known[message.key] = replace(message, position=ends[message.thread_id])
+            ends[message.thread_id] += 1
+            new.append(known[message.key])
+        elif is_edit(old, message.text):
+            known[message.key] = _edited(old, message)
+            edited.append(known[message.key])
+    if edited:  # before the new words, so that after a crash the edit is noticed and made again
+        withdraw(records, {message.key: message.text for message in edited})
+        for message in edited:
+            drop_summary(records, message.thread_id, message.position)
+    try:
+        records.add(new)
+        records.put(edited)
+    except StoreError:
+        if not even_unindexed:
+            raise
+        records.put_unindexed([replace(message, extraction="pending") for message in new + edited])
+        log.warning("kept %d messages of %s without vectors for now", len(new + edited), records)
+    return [known[message.key] for message in batch]
+
+
+def _log_added(records: UserRecords, messages: Sequence[Message]) -> None:
+    log.info("added %d messages for %s", len(messages), records)
+    log.debug("messages: %r", [message.text for message in messages])
 
 
 def _edited(old: Message, new: Message) -> Message:

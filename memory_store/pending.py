@@ -6,10 +6,13 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from qdrant_client import models
+
 from threadkeep.memory_store.facts import learn_from
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.messages import index_stragglers
-from threadkeep.memory_store.qdrant.payloads import from_payload
+from threadkeep.memory_store.qdrant.filters import has
+from threadkeep.memory_store.qdrant.payloads import from_payload, point_id
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.text.secrets import mask_secrets
 from threadkeep.memory_store.user_records import UserRecords
@@ -25,6 +28,13 @@ BACKOFF_SECONDS = (0, 5, 30, 180)
 
 def backlog(records: UserRecords) -> list[Message]:
     return records.own.all(Message, status=["pending", "failed"])
+
+
+def has_leftovers(records: UserRecords, besides: Message) -> bool:
+    """Whether another message is pending, or any lacks its vectors. Most turns need only this one cheap call."""
+    own_point = models.HasIdCondition(has_id=[point_id(records.user_id, Message, besides.key)])
+    others_pending = models.Filter(must=[has("status", "pending")], must_not=[own_point])
+    return records.meeting([models.Filter(should=[others_pending, has("tags", "unindexed")])]).count(Message) > 0
 
 
 def due(records: UserRecords, limit: int | None = None) -> list[Message]:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 from qdrant_client import models
 
@@ -17,6 +17,13 @@ from threadkeep.memory_store.records import Fact, Message, Note, Record
 from threadkeep.memory_store.text.secrets import mask_secrets
 
 _WRITERS = NamedLocks(threading.RLock)
+_QUEUE_FIELDS = ("extraction", "status", "attempts", "error", "retry_at")
+
+
+class ThreadEnd(NamedTuple):
+    position: int
+    """Where the next message goes."""
+    last_key: str | None
 
 
 class UserRecords:
@@ -107,20 +114,27 @@ class UserRecords:
 
     def next_position(self, thread_id: str) -> int:
         """One past the position of the thread's last message, whichever agent heard that."""
+        return self.end_of(thread_id).position
+
+    def end_of(self, thread_id: str) -> ThreadEnd:
         order = models.OrderByQuery(order_by=models.OrderBy(key="metadata.position", direction=models.Direction.DESC))
         where = of_user(self.user_id, record="message", thread_id=thread_id)
-        [last] = self.collection.query(
-            models.QueryRequest(query=order, filter=where, limit=1, with_payload=["metadata.position"])
-        )
-        return (last[0].payload or {})["metadata"]["position"] + 1 if last else 0
+        fields = ["metadata.position", "metadata.key"]
+        [found] = self.collection.query(models.QueryRequest(query=order, filter=where, limit=1, with_payload=fields))
+        if not found:
+            return ThreadEnd(0, None)
+        last = (found[0].payload or {})["metadata"]
+        return ThreadEnd(last["position"] + 1, last["key"])
 
     def add(self, records: Sequence[Fact | Message]) -> None:
         """Write records whose text is new or unchanged, in one step."""
-        self.collection.upsert(index(self.user_id, records, self.collection.embedder))
+        if records:
+            self.collection.upsert(index(self.user_id, records, self.collection.embedder))
 
     def put(self, records: Sequence[Fact | Message]) -> None:
         """Write records in one step, then drop the passages that their earlier versions had."""
-        if points := index(self.user_id, records, self.collection.embedder):
+        if records:
+            points = index(self.user_id, records, self.collection.embedder)
             self.collection.upsert(points)
             fresh = [str(point.id) for point in points]
             self.collection.delete(of_user(self.user_id, parent=[key_of(r) for r in records], except_points=fresh))
@@ -130,10 +144,11 @@ class UserRecords:
         self.collection.upsert([self._bare_point(record) for record in records])
 
     def amend(self, message: Message) -> None:
-        """Rewrite a message's bookkeeping, leaving its text and vectors."""
-        metadata = to_payload(self.user_id, message)["metadata"]
-        del metadata["tags"]
-        self.collection.set_metadata(point_id(self.user_id, Message, message.key), metadata)
+        """Rewrite where a message stands in the queue, and nothing else of it."""
+        self._rewrite(message, _QUEUE_FIELDS)
+
+    def amend_stats(self, message: Message) -> None:
+        self._rewrite(message, ["stats"])
 
     def remove(self, records: Sequence[Record]) -> None:
         """Remove records, with the passages of long messages."""
@@ -147,6 +162,12 @@ class UserRecords:
         self.collection.embedder.clear_cache()
         if self.collection.embedded:
             self.collection.embedded.mark_for_scrub(self.collection.name, self.user_id)
+
+    def _rewrite(self, message: Message, fields: Sequence[str]) -> None:
+        """Qdrant builds the index entries of every field that is set again, changed or not."""
+        metadata = to_payload(self.user_id, message)["metadata"]
+        changes = {name: metadata[name] for name in fields}
+        self.collection.set_metadata(point_id(self.user_id, Message, message.key), changes)
 
     def _mark_authors_for_scrub(self, records: Sequence[Record]) -> None:
         """So that erasing an author also clears from the disk what a space has already dropped of theirs."""

@@ -77,8 +77,9 @@ def catch_up(run: Run, waiting: Sequence[Message]) -> bool:
 
 def _learn(run: Run, message: Message) -> None:
     with tolerating(run.report, "catch_up"):  # older messages first, so that newer facts replace older ones
-        index_stragglers(run.records)
-        catch_up(run, pending.due(run.records, CATCH_UP + 1))
+        if pending.has_leftovers(run.records, message):
+            index_stragglers(run.records)
+            catch_up(run, pending.due(run.records, CATCH_UP + 1))
     if (proposal := run.proposal) is None:
         return
     try:

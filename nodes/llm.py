@@ -10,8 +10,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
 from threadkeep.memory_store.errors import ModelError
-from threadkeep.memory_store.messages import append, text_of, to_records
-from threadkeep.memory_store.records import BLANK, Message
+from threadkeep.memory_store.messages import append_reply, text_of, to_records
+from threadkeep.memory_store.records import BLANK
 from threadkeep.memory_store.removal.blanking import blank
 from threadkeep.memory_store.short_term import this_turn
 from threadkeep.memory_store.text.languages import WORD
@@ -81,13 +81,11 @@ def store_reply(run: Run, reply: AnyMessage) -> None:
     if run.reply_kept or not run.message or not isinstance(reply, AIMessage):
         return
     run.reply_kept = True
-    with tolerating(run.report, "store"), run.records.lock:
-        if not run.records.whole.get(Message, [run.message.key]):
-            return  # the user's message was deleted, or the user erased, while the model wrote
-        messages = to_records([reply], run.thread_id, run.request.now, extract=False)
-        if run.forgotten:
-            messages = [replace(m, text=_without_forgotten(run, m.text), blanked=True) for m in messages]
-        append(run.records, messages, even_unindexed=True)
+    with tolerating(run.report, "store"):
+        for message in to_records([reply], run.thread_id, run.request.now, extract=False):  # none if it is blank
+            if run.forgotten:
+                message = replace(message, text=_without_forgotten(run, message.text), blanked=True)
+            append_reply(run.records, message, run.message)
 
 
 def _without_forgotten(run: Run, reply: str) -> str:
