@@ -1,11 +1,11 @@
-"""Deleting one message from the server's own copies of it: the thread's checkpoints, and its runs."""
+"""Deleting messages from the server's own copies of them: the thread's checkpoints, and its runs."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.messages import convert_to_messages
+from langchain_core.messages import AnyMessage, convert_to_messages
 from starlette.types import Scope
 
 from threadkeep.graph.history import remove_messages
@@ -14,6 +14,8 @@ from threadkeep.graph.thread_lock import ThreadLock
 from threadkeep.graph.threads import latest
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.long_term import LongTermMemory
+from threadkeep.memory_store.short_term import this_turn
+from threadkeep.nodes.tool_calls.plan import wants_tools
 from threadkeep.server.backends import backend
 from threadkeep.server.threads import belongs_to, own_api, wait_for_runs
 
@@ -50,39 +52,69 @@ class DeletedMessage:
         return text in self.texts and text not in self.other_texts
 
 
-async def delete_server_message(scope: Scope, memory: LongTermMemory, thread_id: str, message_id: str) -> bool:
-    """Delete a message from the user's thread on the server, and say whether there was one."""
+async def delete_server_messages(
+    scope: Scope, memory: LongTermMemory, thread_id: str, message_ids: Collection[str]
+) -> bool:
+    """Delete messages from the user's thread on the server, and say whether it had any of them.
+
+    A reply takes along the tool calls that led to it, and what was said beside them.
+    """
     if (saver := backend().checkpointer()) is None:
-        return False  # the thread drops it on its next turn
+        return False  # the thread drops them on its next turn
     async with own_api(scope) as api:
         if not await belongs_to(api, scope, memory.user_id, thread_id):
             return False
         await wait_for_runs(api, thread_id)
-    message = await asyncio.to_thread(_look_up, saver, memory, thread_id, message_id)
-    if not message.texts:
+    if not (messages := await asyncio.to_thread(_look_up, saver, memory, thread_id, message_ids)):
         return False
-    await backend().edit_runs(thread_id, message.removed_from)
-    # Last, as a second try after a failure needs the checkpoints to find the message in the runs.
-    await asyncio.to_thread(_remove_from_checkpoints, saver, thread_id, message_id)
+
+    def without_them(values: Any, run_id: str | None) -> Any:
+        for message in messages:
+            values = message.removed_from(values, run_id)
+        return values
+
+    await backend().edit_runs(thread_id, without_them)
+    # Last, as a second try after a failure needs the checkpoints to find the messages in the runs.
+    await asyncio.to_thread(_remove_from_checkpoints, saver, thread_id, {message.id for message in messages})
     return True
 
 
-def _remove_from_checkpoints(saver: Saver, thread_id: str, message_id: str) -> None:
+def _remove_from_checkpoints(saver: Saver, thread_id: str, message_ids: Collection[str]) -> None:
     lock = ThreadLock(saver, thread_id)  # a turn that began just now must not see the thread half rewritten
     lock.take()
     try:
-        remove_messages(saver, thread_id, [message_id])
+        remove_messages(saver, thread_id, message_ids)
     finally:
         lock.release()
 
 
-def _look_up(saver: Saver, memory: LongTermMemory, thread_id: str, message_id: str) -> DeletedMessage:
-    deleted = DeletedMessage(message_id, {said.text for said in memory.messages(thread_id) if said.id == message_id})
-    for saved in saver.list(latest(thread_id)):  # newest first
-        for message in saved.checkpoint["channel_values"].get("messages", []):
-            if message.id == message_id:
-                deleted.texts.add(str(message.text))
-                deleted.run_id = str(saved.metadata.get("run_id"))
-            else:
-                deleted.other_texts.add(str(message.text))
-    return deleted
+def _look_up(
+    saver: Saver, memory: LongTermMemory, thread_id: str, message_ids: Collection[str]
+) -> list[DeletedMessage]:
+    history = [
+        (str(saved.metadata.get("run_id")), saved.checkpoint["channel_values"].get("messages", []))
+        for saved in saver.list(latest(thread_id))  # newest first
+    ]
+    ids = {*message_ids, *(call_id for _, thread in history for call_id in _calls_behind(message_ids, thread))}
+    other_texts = {str(message.text) for _, thread in history for message in thread if message.id not in ids}
+    deleted = {message_id: DeletedMessage(message_id, other_texts=other_texts) for message_id in ids}
+    for said in memory.messages(thread_id):
+        if said.id in deleted:
+            deleted[said.id].texts.add(said.text)
+    for run_id, thread in history:
+        for message in thread:
+            if message.id in deleted:
+                deleted[message.id].texts.add(str(message.text))
+                deleted[message.id].run_id = run_id
+    return [message for message in deleted.values() if message.texts]
+
+
+def _calls_behind(reply_ids: Collection[str], thread: Sequence[AnyMessage]) -> list[str]:
+    """The ids of the tool calls, and of their results, in the turns that these replies end."""
+    return [
+        earlier.id
+        for place, message in enumerate(thread)
+        if message.id in reply_ids and message.type == "ai" and not wants_tools(message)
+        for earlier in this_turn(thread[:place])
+        if earlier.id and (earlier.type == "tool" or wants_tools(earlier))
+    ]

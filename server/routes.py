@@ -5,11 +5,10 @@ import json
 from collections.abc import Callable, Coroutine
 from datetime import datetime
 from inspect import signature
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
@@ -25,7 +24,8 @@ from threadkeep.memory_store.spaces import Owner
 from threadkeep.memory_store.transfer.copying import Imported
 from threadkeep.server.access import Caller, UserMemory, require_operator
 from threadkeep.server.guards.path_ids import PathId
-from threadkeep.server.messages import delete_server_message
+from threadkeep.server.imports import import_content, import_events
+from threadkeep.server.messages import delete_server_messages
 from threadkeep.server.threads import delete_server_thread, drop_reports, erase_threads
 
 
@@ -188,7 +188,7 @@ async def delete_conversation(memory: UserMemory, request: Request, thread_id: P
 @router.delete("/threads/{thread_id}/messages/{message_id}")
 async def delete_message(memory: UserMemory, request: Request, thread_id: PathId, message_id: PathId) -> Forgotten:
     """Remove a message for good, also from the thread's history and runs, with the facts that rest on it alone."""
-    was_on_server = await delete_server_message(request.scope, memory, thread_id, message_id)
+    was_on_server = await delete_server_messages(request.scope, memory, thread_id, [message_id])
     return await _finish_deleting(request, memory, lambda: memory.delete_message(thread_id, message_id), was_on_server)
 
 
@@ -216,15 +216,19 @@ def export_memory(caller: Caller) -> dict[str, Any]:
 _FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
-@router.post("/import", openapi_extra=_FILE)
+@router.post("/import", openapi_extra=_FILE, response_model=Imported)
 async def import_file(
     caller: Caller,
     request: Request,
     suffix: Annotated[str, Query(pattern=r"^(\.\w{1,16})?$", description="The file's, such as .csv.")] = ".json",
     extract: Annotated[bool, Query(description="Also queue the messages for extraction.")] = False,
-) -> Imported:
+    progress: Annotated[bool, Query(description="Answer with server-sent events as it goes.")] = False,
+) -> Imported | StreamingResponse:
     """Add an export, or a file of facts or chats, sent as the body. A second time adds nothing."""
-    return await asyncio.to_thread(_import, caller.to_manage(), await request.body(), suffix, extract)
+    memory, content = caller.to_manage(), await request.body()
+    if progress:
+        return StreamingResponse(import_events(memory, content, suffix, extract), media_type="text/event-stream")
+    return await asyncio.to_thread(import_content, memory, content, suffix, extract)
 
 
 @router.delete("")
@@ -256,13 +260,3 @@ async def _finish_deleting(
         removed = Forgotten()  # what is said incognito is never in the memory
     await drop_reports(request.scope, memory.user_id)
     return removed
-
-
-def _import(memory: LongTermMemory, content: bytes, suffix: str, extract: bool) -> Imported:
-    with TemporaryDirectory() as folder:
-        file = Path(folder, f"upload{suffix}")
-        file.write_bytes(content)
-        try:
-            return memory.import_from(file, extract=extract)
-        except InvalidInputError as error:
-            raise InvalidInputError(str(error).replace(str(file), "The file")) from None

@@ -20,7 +20,7 @@ from threadkeep.server.backends import backend
 from threadkeep.server.guards.gate import OWN_CALL, USER, path_parts
 
 _PAGE = 100
-_UNDER_WAY = ("pending", "running")
+UNDER_WAY = ("pending", "running")
 _WAIT_SECONDS = 30
 
 
@@ -71,7 +71,7 @@ async def drop_reports(scope: Scope, user_id: str) -> None:
     async with own_api(scope) as api:
         for thread_id in await _threads_of(api, scope, user_id):
             runs = await _runs_of(api, thread_id) if "/" not in thread_id else []
-            await backend().drop_events(thread_id, [run["run_id"] for run in runs if run["status"] not in _UNDER_WAY])
+            await backend().drop_events(thread_id, [run["run_id"] for run in runs if run["status"] not in UNDER_WAY])
             await backend().edit_runs(thread_id, _without_report)
     await backend().write_files()
 
@@ -102,7 +102,7 @@ async def wait_for_runs(api: httpx.AsyncClient, thread_id: str) -> None:
     deadline = time.monotonic() + _WAIT_SECONDS
     while time.monotonic() < deadline:
         runs = await _runs_of(api, thread_id)
-        if not any(run["status"] in _UNDER_WAY for run in runs):
+        if not any(run["status"] in UNDER_WAY for run in runs):
             return
         await asyncio.sleep(0.2)
     raise HTTPException(409, "A turn is still running in this thread; try again when it has ended.")
@@ -166,7 +166,7 @@ async def _delete_leftovers(api: httpx.AsyncClient, thread_id: str) -> None:
     """Delete what the server would keep of a thread that it deletes: its checkpoints and its streamed events."""
     runs = await _runs_of(api, thread_id)
     for run in runs:
-        if run["status"] in _UNDER_WAY:  # left to go on, it would write the thread back
+        if run["status"] in UNDER_WAY:  # left to go on, it would write the thread back
             await api.post(f"{_path(thread_id)}/runs/{run['run_id']}/cancel", params={"wait": 1})
     if saver := backend().checkpointer():
         await saver.adelete_thread(thread_id)

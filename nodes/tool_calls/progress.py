@@ -39,7 +39,7 @@ def plan_in(messages: Sequence[AnyMessage]) -> list[Step]:
         if mark.get("plan"):
             steps = [Step(step["goal"], step["tool"]) for step in call["args"]["steps"]]
         elif 0 < (number := mark.get("step", 0)) <= len(steps):
-            output = str(result.text).rpartition(_COMMENT)[0]
+            output = without_comment(str(result.text))
             steps[number - 1] = replace(steps[number - 1], status=mark["outcome"], input=call["args"], output=output)
             if mark["outcome"] in _ENDINGS:
                 steps[number:] = [replace(step, status="cancelled") for step in steps[number:]]
@@ -91,6 +91,11 @@ def place_in(plan: Sequence[Step], call: Call, outcome: str) -> tuple[dict[str, 
     else:
         news = f"next, {plan[number].goal} ({plan[number].tool})"
     return {"step": number}, f"{_COMMENT}step {number} of {len(plan)} {outcome}; {news}.]"
+
+
+def without_comment(result: str) -> str:
+    """A call's result without what `place_in` added to it."""
+    return result.rsplit(_COMMENT, 1)[0]
 
 
 def _current(plan: Sequence[Step]) -> int | None:

@@ -1,160 +1,151 @@
-// The conversation: one thread at a time, streamed.
+// The middle of the page: the conversation that the address names.
 
-import { call, chosenUser, events, memory } from "./api.js";
-import { $, button, element, reporting, words } from "./dom.js";
-import { reportOf } from "./report.js";
+import { currentAddress, onNavigation, rename } from "./address.js";
+import { on } from "./changes.js";
+import { drawComposer, startComposer } from "./composer.js";
+import { button } from "./controls.js";
+import { Conversation } from "./conversation.js";
+import { titleOf } from "./conversations.js";
+import { $, drawRows, element } from "./dom.js";
+import { drafts, unconfirmed } from "./kept.js";
+import { tell } from "./notice.js";
+import { watchLearning } from "./report.js";
+import { drawLiveSteps, liveTurnView, turnView } from "./turn.js";
 
-const WELCOME = "Tell me something about yourself. Then start a new thread and ask me about it.";
-const threadKey = `thread:${chosenUser ?? ""}`;
-const thread = () => sessionStorage.getItem(threadKey);
+const NEAR_THE_END_PX = 80;
 
-let running = null;
-let onReport;
+/** Conversations with a run under way, by id. They are followed to its end, also when another is open. */
+const busy = new Map();
+let open;
+let frame;
 
-export async function startChat(afterTurn) {
-  onReport = afterTurn;
-  $("composer").onsubmit = reporting(send);
-  $("stop").onclick = () => running?.abort();
-  $("new-thread").onclick = () => {
-    newThread();
-    $("message").focus();
-  };
-  $("message").onkeydown = (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    $("composer").requestSubmit();
-  };
-  await showThread();
+export function startChat() {
+  startComposer({ send, stop: () => open.stop() });
+  onNavigation(openAddress);
+  on("titled", drawTitle);
+  on("erased", startAfresh);
+  on("removed", ({ threadId }) => {
+    if (threadId === open.id) startAfresh();
+    else if (!open.isNew) open.load(true);
+  });
+  $("log").onscroll = () => ($("to-end").hidden = isAtTheEnd());
+  $("to-end").onclick = toTheEnd;
+  openAddress();
 }
 
-export function newThread() {
-  running?.abort();
-  sessionStorage.removeItem(threadKey);
-  $("log").replaceChildren(element("p", { className: "empty" }, WELCOME));
-}
-
-/** From long-term memory, which has the whole thread, with whatever was forgotten blanked. */
-export async function showThread() {
-  if (running) return;
-  const state = thread() && (await call("GET", `threads/${thread()}/state`).catch(unlessGone));
-  if (!state) return newThread();
-  const said = await memory("GET", "/messages", undefined, { thread_id: thread() });
-  $("log").replaceChildren(...said.map((message) => bubble(message.role, message.text)));
-  const [pause] = (state.tasks ?? []).flatMap((task) => task.interrupts ?? []);
-  if (pause) add(approvalOf(pause.value));
-  $("log").scrollTop = $("log").scrollHeight;
-}
-
-async function send() {
-  const text = $("message").value.trim();
-  if (!text || running) return;
-  $("message").value = "";
-  $("log").querySelectorAll(".empty, .approval").forEach((stale) => stale.remove());
-  const said = add(bubble("user", text));
-  try {
-    await turn({ input: { messages: [{ role: "user", content: text }] } });
-  } catch (refusal) {
-    said.remove();
-    $("message").value ||= text;
-    throw refusal;
+async function openAddress() {
+  const { threadId, messageId } = currentAddress();
+  const conversation = (open = busy.get(threadId) ?? new Conversation(threadId, changed));
+  conversation.around = messageId;
+  $("log").replaceChildren();
+  draw();
+  if (!messageId && !matchMedia("(pointer: coarse)").matches) $("message").focus();
+  if (conversation.isNew) return;
+  await conversation.load();
+  if (conversation !== open || !conversation.transcript) return;
+  const { turns, has_earlier: hasEarlier } = conversation.transcript;
+  if (!turns.length && !hasEarlier && !conversation.live && !unconfirmed.get(threadId) && !drafts.get(threadId)) {
+    tell("That conversation is not here. It may have been deleted.");
+    return startAfresh();
   }
+  draw();
+  if (messageId) pointAt(messageId);
 }
 
-/** Throws only if the run never began. */
-async function turn(given) {
-  const reply = add(bubble("assistant", ""));
-  let state;
-  setRunning(new AbortController());
-  const { signal } = running;
-  try {
-    if (!thread()) sessionStorage.setItem(threadKey, (await call("POST", "threads", {})).thread_id);
-    const run = {
-      assistant_id: "threadkeep",
-      stream_mode: ["messages-tuple", "values"],
-      on_disconnect: "cancel",
-      context: chosenUser ? { user_id: chosenUser } : {},
-      ...given,
-    };
-    for await (const [name, data] of events(`threads/${thread()}/runs/stream`, run, signal)) {
-      state ??= {};
-      if (name === "error") throw new Error(data.message || data.error);
-      if (name === "values" || data?.__interrupt__) state = { ...state, ...data };
-      if (name === "messages" && /^ai/i.test(data[0].type)) following(() => reply.firstChild.append(textOf(data[0])));
-    }
-  } catch (error) {
-    if (!state && !signal.aborted) {
-      reply.remove();
-      throw error;
-    }
-    const [className, text] = signal.aborted ? ["note", "Stopped."] : ["change failed", `No reply: ${error.message}`];
-    following(() => reply.append(element("p", { className }, text)));
-  } finally {
-    setRunning(null);
-  }
-  await finish(reply, state ?? {});
+function startAfresh() {
+  rename(null);
+  openAddress();
 }
 
-async function finish(reply, { memory_report: report, messages, __interrupt__: pauses }) {
-  if (report) {
-    reply.firstChild.textContent = textOf(messages.at(-1));
-    following(() => reply.append(reportOf(report)));
-  }
-  if (!reply.firstChild.textContent) reply.firstChild.remove();
-  if (!reply.textContent) reply.remove();
-  if (pauses?.length) add(approvalOf(pauses[0].value)).focus();
-  await onReport(report);
+function send(text) {
+  if (open.isNew || open.around) rename(open.id);
+  open.isNew = false;
+  const sending = open.send(text);
+  draw();
+  toTheEnd();
+  return sending;
 }
 
-function approvalOf({ action_requests: actions, id }) {
-  const decide = (type) => async () => {
-    card.hidden = true;
-    $("message").focus();
-    try {
-      await turn({ command: { resume: { decisions: actions.map(() => ({ type })), id } } });
-      card.remove();
-    } finally {
-      card.hidden = false;
-    }
-  };
-  const card = element(
-    "div",
-    { className: "approval", role: "group", ariaLabel: "Approval needed", tabIndex: -1 },
-    element("h3", {}, "Approval needed"),
-    actions.flatMap((action) => [
-      words("p", action.description),
-      element("code", {}, `${action.name}(${JSON.stringify(action.args)})`),
-    ]),
-    element("div", { className: "actions" }, button("Reject", decide("reject"), ""), button("Approve", decide("approve"), "primary")),
-  );
-  return card;
-}
-
-function setRunning(controller) {
-  running = controller;
-  const hadFocus = [$("send"), $("stop")].includes(document.activeElement);
-  $("log").ariaBusy = $("send").hidden = Boolean(controller);
-  $("stop").hidden = !controller;
-  if (hadFocus) $("message").focus();
-}
-
-function unlessGone(error) {
-  if (error.status !== 404) throw error;
-}
-
-const bubble = (role, text) => element("div", { className: `said ${role}` }, words("p", text, "text"));
-
-const textOf = ({ content }) => (typeof content === "string" ? content : content.map((part) => part.text ?? "").join(""));
-
-function add(node) {
-  $("log").append(node);
-  $("log").scrollTop = $("log").scrollHeight;
-  return node;
+function changed(conversation) {
+  if (conversation.isBusy) busy.set(conversation.id, conversation);
+  else busy.delete(conversation.id);
+  if (conversation !== open) return;
+  drawComposer(open);
+  frame ??= requestAnimationFrame(draw);
 }
 
 /** Keeps the end in view, unless the user has scrolled up to read. */
-function following(change) {
-  const log = $("log");
-  const wasAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 60;
-  change();
-  if (wasAtEnd) log.scrollTop = log.scrollHeight;
+function draw() {
+  cancelAnimationFrame(frame);
+  frame = null;
+  if (!$("log")) return; // the page is being left
+  const wasAtTheEnd = isAtTheEnd();
+  drawComposer(open);
+  drawTitle();
+  drawRows($("log"), rows(open));
+  if (open.live) drawLiveSteps($("log").lastElementChild, open.live);
+  $("log").ariaBusy = open.isBusy;
+  if (wasAtTheEnd && !open.transcript?.has_later) toTheEnd();
+  $("to-end").hidden = isAtTheEnd();
+  watchLearning(open);
+}
+
+function drawTitle() {
+  const opening = open.transcript?.turns.find((turn) => turn.question)?.question.text.slice(0, 80);
+  $("title").textContent = titleOf(open.id) ?? opening ?? "";
+}
+
+function rows(conversation) {
+  const { transcript, live } = conversation;
+  const all = transcript?.turns ?? [];
+  const redone = all.findIndex((turn) => turn.id === live?.question?.id);
+  const turns = redone < 0 ? all : all.slice(0, redone);
+  const more = (label) => ({ key: label, build: () => button(label, () => showMore(conversation), "quiet more") });
+  const isAtItsEnd = transcript && !live && !transcript.has_later;
+  // An approval belongs to the last turn. It stands alone if that turn is not in the memory.
+  const shown = isAtItsEnd && transcript.approval && !turns.length ? [{ id: "", steps: [], replies: [] }] : turns;
+  return [
+    transcript?.has_earlier && more("Show earlier messages"),
+    ...shown.map((turn) => {
+      const end = isAtItsEnd && turn === shown.at(-1) && { approval: transcript.approval, wasStopped: transcript.was_stopped };
+      return { key: `turn:${turn.id}`, data: { turn, end, canGoOn: transcript.can_go_on }, build: (data) => turnView(data, conversation) };
+    }),
+    transcript?.has_later && more("Show later messages"),
+    isAtItsEnd && !shown.length && !transcript.has_earlier && { key: "welcome", build: welcome },
+    live && { key: "live", data: live.question?.text, build: liveTurnView },
+  ];
+}
+
+function welcome() {
+  return element(
+    "div",
+    { className: "welcome" },
+    element("h2", {}, "What’s on your mind?"),
+    element("p", {}, "What you tell me about yourself carries over to your next chat. You can see, correct and forget all of it under Memory."),
+  );
+}
+
+/** What was on the screen stays where it is. */
+async function showMore(conversation) {
+  const landmark = $("log").querySelector(".turn");
+  const top = landmark?.getBoundingClientRect().top;
+  await conversation.loadMore();
+  const bottom = $("log").scrollTop;
+  draw();
+  $("log").scrollTop = bottom;
+  if (landmark?.isConnected) $("log").scrollTop += landmark.getBoundingClientRect().top - top;
+}
+
+function pointAt(messageId) {
+  const message = [...$("log").querySelectorAll(".said")].find((said) => said.dataset.id === messageId);
+  if (!message) return tell("That message is not in this conversation any more.");
+  message.classList.add("found");
+  message.scrollIntoView({ block: message.offsetHeight > $("log").clientHeight ? "start" : "center" });
+  message.focus({ preventScroll: true });
+}
+
+const isAtTheEnd = () => $("log").scrollHeight - $("log").scrollTop - $("log").clientHeight < NEAR_THE_END_PX;
+
+function toTheEnd() {
+  $("log").scrollTop = $("log").scrollHeight;
 }

@@ -1,46 +1,62 @@
 // Building the page. Strings only ever become text nodes, so stored HTML stays text.
 
+const SVG = "http://www.w3.org/2000/svg";
+const CONTROLS = "button, a, summary, textarea";
+
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.flat().filter(Boolean));
-  return made;
+  return fill(Object.assign(document.createElement(tag), properties), children);
+}
+
+/** Children may be nested in lists. Those that are false, null or empty are left out. */
+export function fill(parent, ...children) {
+  parent.replaceChildren();
+  for (const child of children.flat(Infinity)) if (child) parent.append(child);
+  return parent;
 }
 
 /** Somebody's own words, in whichever direction they run. */
 export const words = (tag, text, className = "") => element(tag, { className, dir: "auto" }, text);
 
-export const button = (label, action, className = "quiet") =>
-  element("button", { type: "button", className, onclick: reporting(action) }, label);
+export const note = (...children) => element("p", { className: "note" }, children);
 
-export const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-
-export const day = (time) => new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
-
-/** An event handler whose failure is shown to the user. */
-export function reporting(action) {
-  return async (event) => {
-    event?.preventDefault();
-    $("problem").hidden = true;
-    try {
-      await action(event);
-    } catch (error) {
-      Object.assign($("problem"), { textContent: error.message, hidden: false });
-    }
-  };
+export function icon(name) {
+  const use = document.createElementNS(SVG, "use");
+  use.setAttribute("href", `#icon-${name}`);
+  return fill(document.createElementNS(SVG, "svg"), use);
 }
 
-export async function confirmed(question, consequence, verb) {
-  const dialog = $("confirm");
-  $("question").textContent = question;
-  $("consequence").textContent = consequence;
-  $("yes").textContent = verb;
-  $("yes").onclick = () => dialog.close("yes");
-  $("no").onclick = () => dialog.close();
-  dialog.returnValue = "";
-  dialog.showModal();
-  await new Promise((resolve) => (dialog.onclose = resolve));
-  $("consequence").textContent = ""; // it may quote what is about to be forgotten
-  return dialog.returnValue === "yes";
+const drawn = new WeakMap();
+
+/**
+ * Makes the parent's children those of the rows, each `{key, data, build}`. A child whose data is unchanged is not
+ * touched, so redrawing costs the user neither their place, nor their focus, nor what they have typed.
+ */
+export function drawRows(parent, rows) {
+  const old = new Map([...parent.children].map((child) => [drawn.get(child)?.key, child]));
+  const children = rows.filter(Boolean).map(({ key, data, build }) => {
+    const [before, version] = [old.get(key), JSON.stringify(data)];
+    if (before && drawn.get(before).version === version) return before;
+    const child = build(data);
+    drawn.set(child, { key, version });
+    if (before) takeOver(before, child);
+    return child;
+  });
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+/** The new version of a row has the same parts unfolded, and the focus on the control in the same place. */
+function takeOver(before, after) {
+  const unfolded = [...before.querySelectorAll("details")].map((details) => details.open);
+  after.querySelectorAll("details").forEach((details, place) => (details.open = unfolded[place] ?? details.open));
+  const focused = [...before.querySelectorAll(CONTROLS)].indexOf(document.activeElement);
+  before.replaceWith(after);
+  after.querySelectorAll(CONTROLS)[focused]?.focus({ preventScroll: true });
 }

@@ -1,169 +1,157 @@
-// The user's memory: its facts, where each came from, and what each replaced.
+// The list of facts: filtered, grouped by person and kind, and shown a page at a time.
 
 import { memory } from "./api.js";
-import { $, button, confirmed, counted, day, element, reporting, words } from "./dom.js";
-import { matchedBy, whoSaid } from "./report.js";
+import { announce, on } from "./changes.js";
+import { button, handler } from "./controls.js";
+import { $, drawRows, element, fill, words } from "./dom.js";
+import { factRow, known, loadFacts } from "./known-facts.js";
+import { session } from "./session.js";
+import { counted } from "./wording.js";
 
-const RESULTS = 8;
-const PAGE = 100;
-const LOOK_AGAIN_MS = [2_000, 6_000, 20_000];
+const PAGE = 50;
+const YOU = "You";
+const KINDS = {
+  safety: "Safety",
+  instruction: "Instructions",
+  profile: "Profile",
+  preference: "Preferences",
+  event: "Events",
+  other: "Other",
+};
+const VIEWS = {
+  Current: { has: (fact) => fact.is_current && !fact.space, ifEmpty: "What is learned about you will appear here." },
+  Pinned: { has: (fact) => fact.is_current && fact.pinned, ifEmpty: "A pinned fact is recalled for every reply." },
+  Expired: { has: (fact) => !fact.is_current && !fact.replaced_by, ifEmpty: "Nothing has expired or ended." },
+  Replaced: { has: (fact) => Boolean(fact.replaced_by), ifEmpty: "Nothing has been replaced." },
+  Shared: { has: (fact) => fact.is_current && fact.space, ifEmpty: "Nothing is shared with you yet." },
+};
 
-let replacedBy = new Map();
-let fresh = new Set();
-let latest = 0;
-let listeners;
+/** By id, where each fact stood when it was first listed. It stays there when it is edited or pinned. */
+let places = new Map();
+/** The ids of the facts that have been shown. They stay shown when new ones come in above them. */
+let shown = new Set();
+let limit = PAGE;
 
-export async function startFacts(on) {
-  listeners = on;
-  $("search").onsubmit = reporting(show);
-  $("query").oninput = reporting(() => $("query").value || show());
-  $("add").onsubmit = reporting(add);
-  $("export").onclick = reporting(download);
-  $("erase").onclick = reporting(erase);
-  await show();
+export function startFacts() {
+  on("facts-loaded", draw);
+  on("learned", ({ factIds }) => {
+    if (factIds) known.fresh = new Set(factIds);
+    loadFacts();
+  });
+  on("removed", () => loadFacts(true));
+  on("erased", () => loadFacts(true));
+  $("filters").onchange = refilter;
+  $("add").onsubmit = handler(add);
+  loadFacts();
 }
 
-export async function showLearned(report) {
-  fresh = new Set(report?.stored.map((fact) => fact.id));
-  if (report?.pending) LOOK_AGAIN_MS.forEach((delay) => setTimeout(showUnlessInUse, delay));
-  await showUnlessInUse();
-}
-
-const showUnlessInUse = reporting(() => $("facts").querySelector("form") || show());
-
-async function show() {
-  const [query, mine] = [$("query").value.trim(), ++latest];
-  const [found, history] = await Promise.all([
-    query ? memory("POST", "/search", { query, top_k: RESULTS }) : current(),
-    memory("GET", "/history"),
-  ]);
-  if (mine !== latest) return;
-  replacedBy = Map.groupBy(history.reverse(), (fact) => fact.replaced_by);
-  const messages = (found.messages ?? []).filter((message) => message.text !== "[forgotten]");
-  $("count").textContent = query ? counted(found.facts.length + messages.length, "result") : counted(found.facts.length, "fact");
-  $("facts").replaceChildren(...cards(found.facts), ...messages.map(messageCard));
-  if (!$("facts").children.length) {
-    $("facts").append(element("li", { className: "empty" }, query ? "Nothing found." : "What is learned about you will appear here."));
+function refilter() {
+  [places, shown, limit] = [new Map(), new Set(), PAGE];
+  $("facts").scrollTop = 0;
+  draw();
+  if ($("view").value === "Shared" && !known.hasShared) {
+    known.hasShared = true;
+    loadFacts();
   }
 }
 
-async function current() {
-  const facts = await memory("GET", "/facts");
-  return { facts: facts.reverse().sort((a, b) => b.pinned - a.pinned) };
+function draw() {
+  const all = [...known.facts.values()];
+  const views = Object.keys(VIEWS).filter((name) => name !== "Shared" || session.spaces.length);
+  const withCount = (name) => (["Current", "Shared"].includes(name) ? name : `${name} (${all.filter(VIEWS[name].has).length})`);
+  offer($("view"), views.map((name) => [name, withCount(name)]));
+  const view = VIEWS[$("view").value];
+  const inView = all.filter(view.has);
+  const people = [...new Set(inView.map(personOf))].sort(byName);
+  offer($("person"), [["", "Anyone"], ...people.map((name) => [name, name])]);
+  offer($("kind"), [["", "Any kind"], ...Object.entries(KINDS)]);
+
+  const [person, kind] = [$("person").value, $("kind").value];
+  const wanted = inView.filter((fact) => (!person || personOf(fact) === person) && (!kind || fact.kind === kind));
+  wanted.sort((one, other) => byPlace(placeOf(one), placeOf(other)) || one.id.localeCompare(other.id));
+  const visible = wanted.filter(({ id }, index) => index < limit || shown.has(id) || known.fresh.has(id));
+  shown = new Set(visible.map(({ id }) => id));
+
+  const left = wanted.length - visible.length;
+  const empty = inView.length ? "No fact fits these filters." : view.ifEmpty;
+  $("count").textContent = counted(wanted.length, "fact");
+  drawRows($("facts"), [
+    ...grouped(visible),
+    left > 0 && { key: "more", data: left, build: moreRow },
+    !wanted.length && { key: "empty", data: empty, build: (text) => element("li", { className: "empty" }, text) },
+  ]);
 }
 
-function cards(facts) {
-  const rest = facts.slice(PAGE);
-  const showRest = () => {
-    const next = cards(rest);
-    more.replaceWith(...next);
-    next[0].querySelector("button").focus();
+/** Sets a menu's options, each `[value, label]`, and keeps the choice if it is still among them. */
+function offer(select, options) {
+  if (select.dataset.options === JSON.stringify(options)) return;
+  const chosen = select.value;
+  select.dataset.options = JSON.stringify(options);
+  fill(select, options.map(([value, label]) => new Option(label, value, false, value === chosen)));
+}
+
+const personOf = (fact) => (fact.space ? `Shared in ${fact.space}` : (fact.about ?? fact.speaker ?? YOU));
+
+function placeOf(fact) {
+  if (!places.has(fact.id)) {
+    places.set(fact.id, { person: personOf(fact), kind: fact.kind, pinned: fact.pinned, at: Date.parse(fact.last_said_at) });
+  }
+  return places.get(fact.id);
+}
+
+function byName(one, other) {
+  if (one === other) return 0;
+  if (one === YOU || other === YOU) return one === YOU ? -1 : 1;
+  return one.localeCompare(other);
+}
+
+function byPlace(one, other) {
+  const kinds = Object.keys(KINDS);
+  return (
+    byName(one.person, other.person) ||
+    kinds.indexOf(one.kind) - kinds.indexOf(other.kind) ||
+    Boolean(other.pinned) - Boolean(one.pinned) ||
+    other.at - one.at
+  );
+}
+
+function grouped(facts) {
+  const heading = (key, className, tag, text) => ({ key, build: () => element("li", { className }, words(tag, text)) });
+  return [...Map.groupBy(facts, (fact) => placeOf(fact).person)].flatMap(([person, theirs]) => [
+    heading(`person:${person}`, "person", "h3", person),
+    ...[...Map.groupBy(theirs, (fact) => placeOf(fact).kind)].flatMap(([kind, some]) => [
+      heading(`${kind}:${person}`, "heading", "h4", KINDS[kind]),
+      ...some.map((fact) => factRow(fact)),
+    ]),
+  ]);
+}
+
+function moreRow(left) {
+  const showMore = () => {
+    const before = shown;
+    limit = shown.size + 2 * PAGE;
+    draw();
+    cardOf([...shown].find((id) => !before.has(id))).focus({ preventScroll: true });
   };
-  const more = element("li", { className: "empty" }, button(`Show more (${rest.length})`, showRest));
-  return [...facts.slice(0, PAGE).map(factCard), ...(rest.length ? [more] : [])];
+  return element("li", { className: "more" }, button(`Show more (${left.toLocaleString("en")})`, showMore));
 }
 
-function factCard(fact) {
-  const about = [fact.kind, day(fact.last_said_at), fact.mentions > 1 && `said ${fact.mentions} times`, matchedBy(fact)];
-  const actions = [
-    button("Edit", () => edit(fact, card)),
-    button(fact.pinned ? "Unpin" : "Pin", () => change("PATCH", fact, "", { pinned: !fact.pinned }, 1)),
-    button("Forget", () => forget(fact)),
-  ];
-  actions.forEach((action) => action.setAttribute("aria-describedby", `text-${fact.id}`));
-  const badge = (label) => element("span", { className: "badge" }, label);
-  const card = element(
-    "li",
-    { id: `fact-${fact.id}`, className: fresh.has(fact.id) ? "fact fresh" : "fact" },
-    element(
-      "div",
-      { className: "head" },
-      element("p", { id: `text-${fact.id}`, className: "text", dir: "auto" }, fact.text),
-      fresh.has(fact.id) && badge("Just learned"),
-      fact.pinned && badge("Pinned"),
-    ),
-    element("p", { className: "source" }, fact.message_id ? ["You said ", words("q", fact.quote)] : "Written in by hand"),
-    historyOf(fact),
-    element(
-      "div",
-      { className: "foot" },
-      element("span", { className: "note" }, about.filter(Boolean).join(" · ")),
-      element("span", { className: "actions" }, actions),
-    ),
-  );
-  return card;
-}
+const cardOf = (id) => [...$("facts").children].find((card) => card.dataset.id === id);
 
-function historyOf(fact) {
-  const past = new Set(replacedBy.get(fact.id));
-  for (const old of past) replacedBy.get(old.id)?.forEach((older) => past.add(older));
-  const rows = [...past].map((old) =>
-    element(
-      "li",
-      {},
-      element("span", {}, "Replaced ", words("del", old.text), element("span", { className: "note" }, ` ${day(old.replaced_at)}`)),
-      button("Restore", () => change("POST", old, "/restore")),
-    ),
-  );
-  return rows.length > 0 && element("ul", { className: "history", ariaLabel: "History" }, rows);
-}
-
-function messageCard(message) {
-  const about = [whoSaid(message), matchedBy(message)].filter(Boolean).join(" · ");
-  return element("li", { className: "past" }, words("p", message.excerpt ?? message.text, "text"), element("p", { className: "note" }, about));
-}
-
-function edit(fact, card) {
-  const input = element("input", { value: fact.text, ariaLabel: "Fact", dir: "auto", required: true, maxLength: 2000 });
-  const cancel = () => {
-    editor.replaceWith(card);
-    card.querySelector(".foot button").focus();
-  };
-  const form = element(
-    "form",
-    {
-      onsubmit: reporting(() => change("PATCH", fact, "", { text: input.value })),
-      onkeydown: (event) => void (event.key === "Escape" && cancel()),
-    },
-    input,
-    element("div", { className: "actions" }, button("Cancel", cancel, ""), element("button", { className: "primary" }, "Save")),
-  );
-  const editor = element("li", { className: "fact" }, form);
-  card.replaceWith(editor);
-  input.focus();
-}
-
-/** The list is drawn again, so the keyboard is put back on the fact's `action`th button. */
-async function change(method, fact, path, body, action = 0) {
-  await memory(method, `/facts/${encodeURIComponent(fact.id)}${path}`, body);
-  await show();
-  ($(`fact-${fact.id}`)?.querySelectorAll(".foot button")[action] ?? $("memory-title")).focus();
-}
-
-async function forget(fact) {
-  const consequence = `“${fact.text}” goes for good, with its history and the sentences that state it.`;
-  if (!(await confirmed("Forget this fact?", consequence, "Forget"))) return;
-  await change("DELETE", fact, "");
-  await listeners.forgot();
-}
-
+/** The box is emptied at once, so that a second click finds nothing to add. */
 async function add() {
-  const { id } = await memory("POST", "/facts", { text: $("new-fact").value });
-  $("new-fact").value = $("query").value = "";
-  fresh = new Set([id]);
-  await show();
-}
-
-async function download() {
-  const file = new Blob([JSON.stringify(await memory("GET", "/export"), null, 2)], { type: "application/json" });
-  const link = element("a", { href: URL.createObjectURL(file), download: "threadkeep-export.json" });
-  link.click();
-  URL.revokeObjectURL(link.href);
-}
-
-async function erase() {
-  if (!(await confirmed("Erase everything?", "All your facts, messages and threads go for good.", "Erase"))) return;
-  await memory("DELETE", "");
-  listeners.erased();
-  await show();
+  const text = $("new-fact").value.trim();
+  if (!text) return;
+  $("new-fact").value = "";
+  const { id } = await memory("POST", "/facts", { body: { text } }).catch((refusal) => {
+    $("new-fact").value = `${text} ${$("new-fact").value}`.trim();
+    throw refusal;
+  });
+  known.fresh = new Set([id]);
+  announce("added");
+  if (!cardOf(id) && ($("view").value !== "Current" || $("person").value || $("kind").value)) {
+    for (const select of $("filters").children) select.selectedIndex = 0;
+  }
+  await loadFacts();
+  cardOf(id)?.scrollIntoView({ block: "nearest" });
 }

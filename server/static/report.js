@@ -1,55 +1,89 @@
 // What memory did in a turn, shown under the reply.
 
-import { counted, day, element, words } from "./dom.js";
+import { addressOf } from "./address.js";
+import { memory, path } from "./api.js";
+import { announce } from "./changes.js";
+import { button } from "./controls.js";
+import { element, words } from "./dom.js";
+import { session } from "./session.js";
+import { clock, counted, dotted, reasonFor, whoSaid } from "./wording.js";
 
-const CHANGES = { stored: "Learned", repeated: "Heard again", replaced: "Replaced", forgotten: "Forgot" };
-const ALWAYS = {
-  pinned: "pinned, so always recalled",
-  safety: "about your safety, so always recalled",
-  instruction: "your instruction, so always recalled",
+const CHANGES = { learned: "Learned", repeated: "Heard again", replaced: "Replaced" };
+const FAILURES = {
+  recall: "Your memory could not be read for this reply.",
+  store: "Part of this turn could not be saved.",
+  forget: "Forgetting failed. Ask again, or use Forget under Memory.",
+  spaces: "What is shared with you could not be read for this reply.",
+  knowledge: "The documents could not be searched for this reply.",
+  context_window: "The model read only part of what it was sent.",
 };
+const LOOK_AGAIN_MS = { first: 1_000, longest: 30_000 };
 
-export function reportOf(report) {
-  const changes = Object.entries(CHANGES).flatMap(([change, label]) =>
-    report[change].map((fact) => line(change, label, fact.text)),
-  );
-  return element(
-    "div",
-    { className: "report" },
-    recalled(report),
-    report.tools.map((tool) => line("tool", "Tool", `${tool.name}: ${tool.outcome}`)),
-    changes,
-    report.pending && line("pending", "Pending", "Facts from this message will be learned shortly."),
-    report.failed.map((failure) => line("failed", "Failed", `${failure.step}: ${failure.error}`)),
-  );
+export function reportView({ question, report, replies }, conversation) {
+  const lines = [
+    recalledView(report.recalled),
+    Object.entries(CHANGES).map(([change, label]) => report[change].map((fact) => line(change, label, fact.text))),
+    report.forgotten > 0 && line("forgot", "Forgot", `${counted(report.forgotten, "thing")}, as you asked`),
+    [...new Set(report.failed)].map((step) => FAILURES[step] && line("failed", "Problem", FAILURES[step])),
+    report.waiting && (replies.length > 0 || report.waiting.attempts > 0) && waitingView(report.waiting, question, conversation),
+  ];
+  return element("div", { className: "report" }, lines);
 }
 
-/** The signals that put a result where it is, strongest first. */
-export function matchedBy({ signals = {} }) {
-  const helped = Object.entries(signals).filter(([, weight]) => weight >= 0.005);
-  const named = helped.sort((a, b) => b[1] - a[1]).map(([name, weight]) => `${name} ${weight.toFixed(2)}`);
-  return named.length ? `matched by ${named.slice(0, 3).join(", ")}` : "";
-}
-
-export const whoSaid = (message) => `${message.role === "user" ? "You" : "The assistant"} said, ${day(message.at)}`;
-
-function recalled({ recalled: entries, failed }) {
-  if (!entries.length) {
-    return failed.some(({ step }) => step === "recall") ? null : element("p", { className: "note" }, "Nothing recalled");
-  }
-  const types = entries.map((entry) => entry.type);
-  const counts = [...new Set(types)].map((type) => counted(types.filter((other) => other === type).length, type));
-  const items = entries.map((entry) =>
-    element("li", {}, words("span", entry.text), element("span", { className: "note" }, why(entry))),
-  );
+function recalledView(entries) {
+  if (!entries.length) return null;
+  const counts = [...Map.groupBy(entries, (entry) => entry.type)].map(([type, some]) => counted(some.length, type));
+  const items = entries.map((entry) => {
+    const source = entry.type === "message" && element("a", { href: addressOf(entry.thread_id, entry.id) }, whoSaid(entry));
+    const why = dotted(reasonFor(entry.why), entry.space);
+    return element("li", {}, words("span", entry.text), element("span", { className: "note" }, source, source && " · ", why));
+  });
   return element("details", {}, element("summary", {}, `Recalled ${counts.join(", ")}`), element("ul", {}, items));
 }
 
-function why(entry) {
-  const source = { fact: "Fact", document: entry.id }[entry.type] ?? whoSaid(entry);
-  const reason = entry.why === "relevant" ? matchedBy(entry) : (ALWAYS[entry.why] ?? entry.why);
-  return [source, reason].filter(Boolean).join(" · ");
+function waitingView(waiting, question, conversation) {
+  const view = line("waiting", "Not learned yet", whenItIsRead(waiting));
+  const learn = async () => {
+    await memory("POST", path`/page/threads/${conversation.id}/messages/${question.id}/learn`);
+    await conversation.load();
+    announce("learned");
+  };
+  if (waiting.attempts || !session.learns_in_background) view.append(" ", button("Try now", learn));
+  return view;
+}
+
+/** Without a background worker, waiting messages are read only during the user's later turns. */
+function whenItIsRead({ state, attempts, retry_at: retryAt }) {
+  if (state === "failed") return `Reading this message failed ${attempts} times, and will not be tried again by itself.`;
+  if (!attempts) return session.learns_in_background ? "This message is in the queue." : "This is read during your next messages.";
+  const failed = `Reading this message failed${attempts > 1 ? ` ${attempts} times` : ""}.`;
+  const isDue = !(new Date(retryAt) > Date.now());
+  if (session.learns_in_background) return `${failed} It is tried again ${isDue ? "now" : `at ${clock(retryAt)}`}.`;
+  return `${failed} It is tried again when you send another${isDue ? "" : ` after ${clock(retryAt)}`}.`;
 }
 
 const line = (className, label, text) =>
   element("p", { className: `change ${className}` }, element("b", {}, label), " ", words("span", text));
+
+let watch = {};
+
+/** While a background worker has messages of the open conversation to read, looks again, less and less often. */
+export function watchLearning(conversation) {
+  if (!session.learns_in_background) return;
+  const turns = conversation.transcript?.turns ?? [];
+  const pending = turns.filter((turn) => turn.report?.waiting?.state === "pending").map((turn) => turn.id).join();
+  if (watch.conversation === conversation && watch.pending === pending) return;
+  clearTimeout(watch.timer);
+  if (watch.conversation === conversation && watch.pending) {
+    const learned = turns.filter((turn) => watch.pending.includes(turn.id)).flatMap((turn) => turn.report?.learned ?? []);
+    announce("learned", { factIds: learned.map((fact) => fact.id) });
+  }
+  const mine = (watch = { conversation, pending });
+  const lookAgain = (wait) => {
+    mine.timer = setTimeout(() => {
+      lookAgain(Math.min(2 * wait, LOOK_AGAIN_MS.longest));
+      conversation.load();
+    }, wait);
+  };
+  if (pending) lookAgain(LOOK_AGAIN_MS.first);
+}

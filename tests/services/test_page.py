@@ -1,174 +1,502 @@
-"""The server's page, in real Chromium."""
+"""The server's page, in real Chromium. All tests share one server and one browser."""
 
 import json
-import time
+import re
+from contextlib import ExitStack
 from pathlib import Path
-from types import SimpleNamespace
 from uuid import uuid4
 
-import jwt
 import pytest
-from endpoint import HANG, Endpoint
+from endpoint import HANG
+from langchain_core.messages import AIMessage
 from oracle import knowing
-from playwright.sync_api import expect, sync_playwright
-from services import dev_server, program
-from talk import calling, eventually, texts
+from playwright.sync_api import expect
+from talk import calling, eventually
+from visitor import PAUSE, Visitor, chromium, page_server, token_of
 
-SECRET = "a secret of thirty-two characters"
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = 60_000
+pytestmark = pytest.mark.slow
+
+WIDE = {"viewport": {"width": 1360, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"}
 
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = program("chromium", "chromium-browser", "google-chrome")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser:
+    with chromium() as browser:
         yield browser
 
 
 @pytest.fixture(scope="module")
-def server(browser):
-    env = {"THREADKEEP_JWT_SECRET": SECRET, "THREADKEEP_TOOLS": "threadkeep:memory_tools"}
-    with Endpoint() as endpoint, dev_server(endpoint.env | env) as url:
-        endpoint.memory = knowing(replaces=[("Porto", "Graz")]).respond
-        yield SimpleNamespace(url=url, endpoint=endpoint)
+def server(browser, tmp_path_factory):
+    with page_server(tmp_path_factory.mktemp("page")) as server:
+        yield server
 
 
 @pytest.fixture
-def page(browser, server):
-    """Signed in as a user of the test's own. No script may fail, break the CSP or call another site."""
-    with browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: server.url in request.url or faults.append(request.url))
-        assert "default-src 'none'" in page.goto(server.url).headers["content-security-policy"]
-        enter(page, "API key or JWT", jwt.encode({"sub": uuid4().hex, "exp": time.time() + 3600}, SECRET))
-        expect(page.get_by_label("Message")).to_be_focused()
-        yield page
+def model(server):
+    endpoint = server.endpoint
+    endpoint.reply, endpoint.memory = lambda _: "Noted.", knowing(replaces=[("Porto", "Graz")]).respond
+    endpoint.go_on.clear()
+    yield endpoint
+    endpoint.go_on.set()
+
+
+@pytest.fixture
+def visit(browser, server, model):
+    """Gives a visitor who has not arrived yet. No script may fail, break the CSP or call another site."""
+    faults = []
+
+    def visit(device=WIDE):
+        context = stack.enter_context(browser.new_context(**device, permissions=["clipboard-read", "clipboard-write"]))
+        context.on("weberror", lambda fault: faults.append(fault.error))
+        context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        context.on("request", lambda request: server.url in request.url or faults.append(request.url))
+        return Visitor(context, server.url)
+
+    with ExitStack() as stack:
+        yield visit
     assert faults == []
 
 
-def enter(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
-    page.keyboard.press("Enter")
+@pytest.fixture
+def ann(visit):
+    return visit().arrive()
 
 
-def say(page, text):
-    reports = page.locator(".report").count()
-    enter(page, "Message", text)
-    expect(page.locator(".report")).to_have_count(reports + 1)
-    return page.locator(".said.assistant").last
+def in_turn(*replies):
+    """A model that gives these replies, one for each call."""
+    left = list(replies)
+    return lambda _: left.pop(0)
 
 
-def click(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
+def last_prompt(model):
+    return [message["content"] for message in model.requests[-1]["messages"][1:]]
 
 
-def tab_to(page, name):
-    for _ in range(30):
-        page.keyboard.press("Tab")
-        if page.evaluate("document.activeElement.textContent") == name:
-            return
-    raise AssertionError(f"the keyboard cannot reach {name}")
+def mails(server, visitor):
+    log = server.folder / "calls.log"
+    return [line.split("@")[0] for line in log.read_text().split() if visitor.name in line] if log.exists() else []
 
 
-def test_a_fact_is_stated_corrected_recalled_and_forgotten(page):
-    facts = page.locator(".fact")
-    expect(say(page, "I live in Porto.")).to_contain_text("Learned I live in Porto")
-    expect(facts).to_contain_text(["Just learned"])
-    expect(facts.locator("q")).to_contain_text(["I live in Porto"])
-
-    expect(say(page, "I live in Graz.")).to_contain_text("Replaced I live in Porto")
-    expect(facts.locator(".text")).to_have_text(["I live in Graz"])
-    expect(facts.get_by_label("History")).to_contain_text("Replaced I live in Porto")
-
-    click(page, "New thread")
-    reply = say(page, "Where do I live?")
-    reply.locator("summary").click()
-    expect(reply.get_by_role("listitem").first).to_contain_text("I live in GrazFact · matched by")
-
-    click(facts, "Forget")
-    click(page.get_by_role("dialog"), "Cancel")
-    click(facts, "Forget")
-    click(page.get_by_role("dialog"), "Forget")
-    expect(facts).to_have_count(0)
-    expect(page.locator(".report")).to_have_count(0)
-    enter(page, "Search memory", "Graz Porto")
-    expect(page.locator("#count")).to_contain_text("result")
-    expect(page.locator("body")).not_to_contain_text("Graz")
+def eventually_gone(visitor, words):
+    eventually(lambda: words not in visitor.everything_held(), 20)
 
 
-def test_the_keyboard_alone_edits_pins_restores_and_exports(page):
-    enter(page, "New fact", "Has a cat")
-    expect(page.locator(".fact")).to_have_count(1)
-    tab_to(page, "Edit")
-    page.keyboard.press("Enter")
-    page.keyboard.type(" called Miso\n")
-    expect(page.get_by_role("button", name="Edit")).to_be_focused()
-    expect(page.locator(".fact .text")).to_have_text("Has a cat called Miso")
-    tab_to(page, "Pin")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Unpin")).to_be_focused()
-    tab_to(page, "Restore")
-    page.keyboard.press("Enter")
-    expect(page.locator(".fact .text")).to_have_text("Has a cat")
-    tab_to(page, "Export")
-    with page.expect_download() as download:
-        page.keyboard.press("Enter")
-    assert texts(json.loads(Path(download.value.path()).read_text())["facts"]) == ["Has a cat"]
+# Conversations
 
 
-def test_html_stays_text_and_fits_a_phone(page, server, monkeypatch):
-    html = f"<img src=x onerror=alert(1)><script>alert(2)</script>{'W' * 80}"
-    monkeypatch.setattr(server.endpoint, "reply", lambda _: html)
-    page.set_viewport_size({"width": 360, "height": 640})
-    expect(say(page, f"My name is {html}").locator(".text")).to_have_text(html)
-    assert page.evaluate("log.scrollWidth") <= 360
-    click(page, "Memory")
-    enter(page, "New fact", html)
-    expect(page.locator(".fact .text").first).to_have_text(html)
-    expect(page.get_by_label("Message")).to_be_hidden()
-    assert page.evaluate("Math.max(facts.scrollWidth, document.documentElement.scrollWidth)") <= 360
-    assert page.locator("body img, body script").count() == 0
+def test_conversations_have_addresses_and_are_found_again_and_deleted(ann):
+    links = ann.page.locator("#conversations a")
+    expect(ann.say("I live in Porto.")).to_contain_text("Learned I live in Porto")
+    first = ann.page.url
+    ann.page.get_by_role("link", name="New chat").click()
+    expect(ann.turns).to_have_count(0)
+    turn = ann.say("Where do I live?")
+    turn.get_by_text("Recalled 1 fact").click()
+    expect(turn.get_by_role("listitem").first).to_have_text("I live in PortoHas some of the same words")
+    expect(links).to_have_text(["Where do I live?", "I live in Porto."])
+
+    ann.page.go_back()
+    expect(ann.log).to_contain_text("Learned I live in Porto")
+    assert ann.page.url == first
+    ann.page.go_forward()
+    expect(ann.log).to_contain_text("Where do I live?")
+    ann.facts.get_by_role("link").click()
+    expect(ann.page.locator(".found")).to_have_text("I live in Porto.")
+
+    links.last.hover()
+    ann.click("Delete conversation", links.last.locator(".."))
+    ann.click("Delete", ann.dialog)
+    expect(links).to_have_text(["Where do I live?"])
+    eventually_gone(ann, "Porto")
+    ann.page.goto(first)
+    expect(ann.page.locator("#news")).to_contain_text("not here")
+    assert ann.stored() == ["Where do I live?", "Noted."]
 
 
-def test_an_approval_outlasts_a_reload_and_is_answered(page, server, monkeypatch):
-    enter(page, "New fact", "Has a cat")
-    fact_id = page.locator(".fact").get_attribute("id").removeprefix("fact-")
+def test_an_import_shows_progress_and_a_search_opens_its_conversation_at_the_message(ann, tmp_path):
+    said = [{"role": ("user", "assistant")[n % 2], "content": f"Line {n}"} for n in range(150)]
+    said[10]["content"] = "The kayak is in the shed"
+    file = tmp_path / "chats.json"
+    file.write_text(json.dumps([{"thread_id": "old/chat ü", "messages": said}]))
+    with ann.page.expect_response(re.compile("progress=true")):
+        ann.page.locator("#file").set_input_files(file)
+    expect(ann.page.locator("#news")).to_have_text("Imported 0 facts and 150 messages.")
+    expect(ann.page.locator("#import-status")).to_have_text("Importing: 150 of 150")
 
-    def reply(messages):
-        return "Done." if messages[-1].type == "tool" else calling("forget", fact_id=fact_id)
+    ann.enter("Search memory", "quantum chromodynamics")
+    expect(ann.page.locator("#results")).to_contain_text("Nothing in your memory fits")
+    ann.enter("Search memory", "line")
+    ann.click("Show more results")
+    expect(ann.page.locator(".hit")).to_have_count(32)
+    ann.enter("Search memory", "kayak")
+    ann.page.get_by_role("link", name="Has “kayak”").click()
+    expect(ann.page.locator(".found")).to_have_text("The kayak is in the shed")
+    expect(ann.page.locator(".found")).to_be_in_viewport()
+    expect(ann.box).to_be_hidden()
+    ann.click("Show later messages")
+    expect(ann.log).to_contain_text("Line 149")
 
-    monkeypatch.setattr(server.endpoint, "reply", reply)
-    enter(page, "Message", "Tidy up")
-    expect(page.get_by_role("group", name="Approval needed")).to_contain_text("Forget for good: Has a cat")
-    page.reload()
-    click(page, "Approve")
-    expect(page.locator(".said.assistant").last).to_contain_text("Done.")
-    expect(page.locator(".fact, .approval")).to_have_count(0)
-
-
-def test_a_reply_that_fails_or_is_stopped_leaves_the_thread_usable(page, server, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(server.endpoint, "reply", lambda _: 400)
-        enter(page, "Message", "Hello")
-        expect(page.get_by_role("log")).to_contain_text("No reply")
-        patch.setattr(server.endpoint, "reply", lambda _: HANG)
-        enter(page, "Message", "Anyone there?")
-        eventually(lambda: page.wait_for_timeout(20) or "Anyone there?" in str(server.endpoint.requests[-1]))
-        click(page, "Stop")
-        expect(page.get_by_role("log")).to_contain_text("Stopped.")
-    expect(say(page, "I like tea.")).to_contain_text("Noted.")
+    file.write_text("{ no JSON")
+    ann.page.locator("#file").set_input_files(file)
+    expect(ann.page.get_by_role("alert")).to_contain_text("The file")
 
 
-def test_erasing_and_signing_out(page):
-    say(page, "I like tea.")
-    click(page, "Erase all")
-    click(page.get_by_role("dialog"), "Erase")
-    expect(page.locator(".fact, .said")).to_have_count(0)
-    click(page, "Sign out")
-    enter(page, "API key or JWT", "wrong")
-    expect(page.get_by_role("alert")).to_have_text("This API key is not known.")
+def test_a_large_export_comes_back_after_erasing_and_goes_on(ann, model, tmp_path):
+    ann.say("I keep bees.")
+    with ann.page.expect_download() as download:
+        ann.click("Export")
+    file = tmp_path / "export.json"
+    file.write_text(Path(download.value.path()).read_text() + " " * 6_000_000)
+    ann.box.fill("A draft on bees")
+    ann.click("Erase all")
+    ann.click("Erase", ann.dialog)
+    eventually_gone(ann, "bees")
+
+    ann.page.locator("#file").set_input_files(file)
+    ann.page.locator("#conversations a").click()
+    expect(ann.log).to_contain_text("Learned I keep bees")
+    ann.say("And now?")
+    assert last_prompt(model) == ["I keep bees.", "Noted.", "And now?"]
+
+
+def test_a_thread_that_the_server_has_lost_goes_on(ann, model):
+    ann.say("Hello")
+    ann.api.delete(f"/threads/{ann.page.url.split('/')[-1]}").raise_for_status()  # as a crash does to langgraph dev
+    ann.say("Still there?")
+    assert last_prompt(model) == ["Hello", "Noted.", "Still there?"]
+    assert ann.stored() == ["Hello", "Noted.", "Still there?", "Noted."]
+
+
+# Replies
+
+
+def test_markdown_is_drawn_safely_on_a_dark_phone(visit, model):
+    ann = visit(PHONE).arrive()
+    html = f"<img src=x onerror=alert(1)>{'W' * 80}"
+    code = f"print('{'long ' * 30}')"
+    table = "|" + " heading |" * 8 + "\n|" + "-|" * 8
+    parts = [
+        "مرحبا بك",
+        f"```py\n{code}\n```",
+        "**Bold** [link](https://example.com)",
+        table,
+        html,
+        "![cat](https://example.com/c)",
+    ]
+    model.reply = lambda _: "\n\n".join(parts)
+    reply = ann.say(f"My name is {html}").locator(".markdown")
+
+    direction = "(element) => getComputedStyle(element).direction"
+    assert [reply.locator(part).first.evaluate(direction) for part in ("p", "pre", "strong")] == ["rtl", "ltr", "ltr"]
+    expect(reply.get_by_role("link")).to_have_text(["link", "Image: cat"])
+    expect(reply.get_by_role("columnheader")).to_have_count(8)
+    expect(reply).to_contain_text(html)
+    ann.click("Copy code")
+    assert ann.page.evaluate("navigator.clipboard.readText()") == code
+    assert ann.page.evaluate("Math.max(log.scrollWidth, document.documentElement.scrollWidth)") <= 360
+    paper, ink = ann.page.evaluate("['background-color', 'color'].map((c) => getComputedStyle(document.body)[c])")
+    assert int(re.findall(r"\d+", paper)[0]) < 50 < 200 < int(re.findall(r"\d+", ink)[0])
+
+    ann.click("Memory")
+    ann.enter("New fact", html)
+    expect(ann.facts.get_by_text(html, exact=True)).to_be_visible()
+    assert ann.page.evaluate("facts.scrollWidth") <= 360
+    ann.click("Close memory")
+    ann.click("Conversations")
+    ann.page.get_by_role("link", name="New chat").tap()
+    expect(ann.page.get_by_role("navigation")).to_be_hidden()
+    expect(ann.turns).to_have_count(0)
+    assert ann.page.locator("body img, body script").count() == 0
+
+
+def test_messages_are_regenerated_edited_and_deleted(ann, model):
+    model.reply = in_turn("One.", "Two.", "Three.", "Four.", "Five.")
+    ann.say("I keep bees.")
+    ann.click("Regenerate", ann.say("I row."))
+    expect(ann.turns.last).to_contain_text("Three.")
+    assert ann.stored() == ["I keep bees.", "One.", "I row.", "Three."]
+    assert last_prompt(model) == ["I keep bees.", "One.", "I row."]
+
+    ann.click("Edit", ann.turns.first)
+    ann.enter("Edited message", "too long " * 9_000)
+    ann.click("Delete them and go on", ann.dialog)
+    expect(ann.page.get_by_role("alert")).to_contain_text("tokens")
+    assert len(ann.stored()) == 4
+    ann.enter("Edited message", "I keep geese.")
+    ann.click("Delete them and go on", ann.dialog)
+    expect(ann.turns).to_have_text([re.compile("I keep geese.Four.Learned")])
+    expect(ann.facts.locator(".text")).to_have_text(["I keep geese"])
+    assert last_prompt(model) == ["I keep geese."]
+
+    ann.click("Delete", ann.page.locator(".said.assistant"))
+    ann.click("Delete", ann.dialog)
+    expect(ann.log).to_contain_text("This message has no reply.")
+    assert ann.stored() == ["I keep geese."]
+    ann.click("Delete", ann.page.locator(".said.user"))
+    ann.click("Delete", ann.dialog)
+    eventually_gone(ann, "geese")
+
+
+def test_a_failure_is_explained_and_retried_without_storing_the_message_twice(ann, model):
+    model.reply = lambda _: 401
+    expect(ann.say("I like tea.")).to_contain_text("refused this server's API key")
+    ann.page.reload()
+    expect(ann.log).to_contain_text("refused this server's API key")
+    model.reply = lambda _: HANG
+    asked = len(model.requests)
+    ann.click("Retry")
+    eventually(lambda: ann.page.wait_for_timeout(20) or len(model.requests) > asked)
+    ann.click("Stop")
+    expect(ann.log).to_contain_text("Stopped.")
+    model.reply = lambda _: "Noted."
+    ann.click("Retry")
+    expect(ann.log).to_contain_text("Learned I like tea")
+    assert (ann.stored(), last_prompt(model)) == (["I like tea.", "Noted."], ["I like tea."])
+
+
+def test_what_is_typed_or_under_way_outlasts_a_double_click_a_refusal_and_a_reload(ann, model):
+    ann.enter("Message", too_long := "too long " * 9_000 + "!")
+    expect(ann.page.get_by_role("alert")).to_contain_text("tokens")
+    expect(ann.box).to_have_value(too_long)
+
+    model.reply = lambda _: f"**First** half, {PAUSE} second half."
+    ann.box.fill("I like tea.")
+    ann.page.get_by_role("button", name="Send").dblclick()
+    expect(ann.log.locator("strong")).to_have_text("First")
+    ann.box.fill("A draft")
+    ann.page.reload()
+    expect(ann.log).to_have_text("I like tea.First half,")
+    model.go_on.set()
+    expect(ann.log).to_contain_text("First half, second half.Learned I like tea")
+    ann.page.reload()
+    expect(ann.log).to_contain_text("First half, second half.Learned I like tea")
+    expect(ann.box).to_have_value("A draft")
+    assert ann.stored() == ["I like tea.", "**First** half, second half."]
+
+
+def test_a_failed_extraction_says_when_it_is_tried_again(ann, model):
+    working, model.memory = model.memory, lambda _: 400
+    expect(ann.say("I like tea.")).to_contain_text("It is tried again when you send another.")
+    model.memory = working
+    ann.say("Thanks")
+    expect(ann.turns.first).to_contain_text("Learned I like tea")
+    model.memory = lambda _: 400
+    turn = ann.say("I row.")
+    model.memory = working
+    ann.click("Try now", turn)
+    expect(ann.facts).to_have_count(2)
+    expect(ann.log).not_to_contain_text("Not learned")
+
+
+# Tools
+
+
+def test_calls_a_plan_and_a_diff_are_shown_with_both_parts_of_the_reply(ann, model):
+    steps = [{"goal": "See the sky", "tool": "weather"}, {"goal": "Note it", "tool": "edit_file"}]
+    looking = calling("weather", city="Graz").model_copy(update={"content": "Let me look."})
+    model.reply = in_turn(
+        calling("make_plan", steps=steps), looking, calling("edit_file", old="rain", new="sun"), "All done.", "Fine."
+    )
+    turn = ann.say("Note the weather")
+    expect(turn.get_by_label("Plan").get_by_role("listitem")).to_have_text(["See the skyDone", "Note itTo do"])
+    expect(turn.get_by_label("Diff").locator(".added")).to_have_text("+sun")
+    ann.click("Approve")
+    expect(ann.turns.last).to_contain_text("All done.")
+    ann.page.reload()
+    expect(ann.log.locator(".markdown")).to_have_text(["Let me look.", "All done."])
+    expect(ann.log.locator(".call .state")).to_have_text(["Ran", "Ran"])
+
+    ann.click("Tools")
+    ann.page.get_by_role("switch", name="weather").uncheck()
+    ann.click("Done")
+    ann.say("Thanks")
+    offered = [tool["function"]["name"] for tool in model.requests[-1]["tools"]]
+    assert "weather" not in offered and "send_mail" in offered
+    assert ann.stored()[1] == "Let me look.\n\nAll done."
+
+    ann.click("Delete", ann.turns.first.locator(".said.assistant"))
+    ann.click("Delete", ann.dialog)
+    eventually_gone(ann, "Let me look")
+
+
+def test_each_call_has_its_decision_and_runs_once_though_the_model_fails(ann, model, server):
+    calls = [{"name": "send_mail", "args": {"to": f"{to}@{ann.name}"}, "id": to} for to in ("bo", "cy")]
+    model.reply = in_turn(AIMessage("", tool_calls=calls), 404, "Sent one.")
+    ann.say("Write to both")
+    ann.page.reload()
+    requests = ann.page.get_by_role("group", name="send_mail")
+    ann.click("Reject", requests.first)
+    ann.click("Approve", requests.last)
+    expect(ann.log).to_contain_text("does not know this model")
+    expect(ann.log).to_contain_text("Before that, send_mail ran.")
+    expect(ann.log.locator(".call .state")).to_have_text(["Rejected", "Ran"])
+    ann.click("Retry")
+    expect(ann.turns.last).to_contain_text("Sent one.")
+    assert mails(server, ann) == ["cy"]
+
+
+def test_an_approval_that_another_tab_has_answered_runs_nothing(ann, model, server):
+    model.reply = in_turn(calling("send_mail", to=f"bo@{ann.name}"), calling("send_mail", to=f"cy@{ann.name}"))
+    ann.say("Write to Bo")
+    other = ann.another_tab()
+    other.click("Reject")
+    expect(other.page.get_by_role("group", name="Approval needed")).to_contain_text("cy@")
+    ann.click("Approve")
+    expect(ann.page.get_by_role("alert")).to_have_text("That approval was already answered.")
+    expect(ann.page.get_by_role("group", name="Approval needed")).to_contain_text("cy@")
+    assert mails(server, ann) == []
+
+
+# Memory
+
+
+def test_facts_are_grouped_and_filtered_and_the_expired_and_shared_are_shown(visit):
+    ann = visit()
+    ann.add_fact("Likes tea", kind="preference")
+    ann.add_fact("Allergic to nuts", kind="safety")
+    ann.add_fact("Mia plays chess", kind="profile", about="Mia")
+    ann.add_fact("Has a cold", expires_at="2020-01-01T00:00:00Z")
+    ann.add_fact("Invoices go out on the 1st", space=f"team-{ann.name}")
+    ann.arrive()
+    listed = ann.page.locator("#facts :is(h3, h4, .text)")
+    expect(listed).to_have_text(
+        ["You", "Safety", "Allergic to nuts", "Preferences", "Likes tea", "Mia", "Profile", "Mia plays chess"]
+    )
+    for menu, choice, found in [
+        ("About", "Mia", "Mia plays chess"),
+        ("Show", "Expired", r"Has a cold.*Expired \w+ \d+, 20"),
+        ("Show", "Shared", f"Invoices go out on the 1st.*Shared by {ann.name}"),
+    ]:
+        ann.page.get_by_label(menu, exact=True).select_option(choice)
+        expect(ann.facts).to_have_text([re.compile(found)])
+
+
+def test_changing_facts_loses_neither_what_is_typed_nor_the_place(visit):
+    ann = visit()
+    lines = json.dumps([{"text": f"Owns stamp number {n}"} for n in range(60)])
+    ann.api.post("/memory/import", content=lines).raise_for_status()
+    ann.arrive().click("Show more (10)")
+    edited, pinned, texts = ann.facts.nth(57), ann.facts.nth(58), ann.facts.locator(".text")
+    ann.click("Edit", edited)
+    edited.get_by_label("Fact").fill("Is allergic to glue")
+    ann.click("Pin", pinned)
+    expect(pinned).to_contain_text("Pinned")
+    ann.click("Save", edited)
+    expect(texts.nth(57)).to_have_text("Is allergic to glue")
+    expect(edited).to_be_in_viewport()
+
+    ann.page.get_by_label("New fact").fill("Has a cat")
+    ann.page.get_by_role("button", name="Add").dblclick()
+    expect(ann.facts.filter(has_text="Has a cat")).to_be_in_viewport()
+    assert {fact["mentions"] for fact in ann.api.get("/memory/facts").json()} == {1}
+
+
+def test_forgetting_is_previewed_and_leaves_no_words_in_any_tab(ann, model):
+    ann.say("Hello there. I live in Porto.")
+    ann.say("I live in Graz.")
+    ann.say("I keep bees.")
+    other = ann.another_tab()
+    ann.click("Forget", ann.facts.filter(has_text="Graz"))
+    expect(ann.dialog.locator("del")).to_have_text(["I live in Porto.", "I live in Graz."])
+    ann.click("Cancel", ann.dialog)
+    assert len(ann.stored("facts")) == 2
+    ann.click("Forget", ann.facts.filter(has_text="Graz"))
+    ann.click("Forget", ann.dialog)
+    for tab in (ann, other):
+        eventually_gone(tab, "Porto")
+        eventually_gone(tab, "Graz")
+        expect(tab.log).to_contain_text("Hello there. [forgotten]")
+
+    other.box.fill("More on bees")
+    other.page.get_by_role("link", name="New chat").click()
+    model.reply = lambda _: "I have erased that you keep bees."
+    expect(ann.say("Forget that I keep bees.")).to_contain_text("Forgot 1 thing")
+    for tab in (ann, other):
+        eventually_gone(tab, "bees")
+
+
+def test_the_keyboard_alone_chats_edits_pins_and_keeps_both(ann):
+    keyboard, texts = ann.page.keyboard, ann.facts.locator(".text")
+    for place in ("Porto", "Graz"):
+        keyboard.type(f"I live in {place}.\n")
+        expect(texts).to_have_text([f"I live in {place}"])
+    ann.tab_to("Restore")
+    keyboard.press("Enter")
+    expect(ann.dialog).to_be_visible()
+    ann.tab_to("Keep both")
+    keyboard.press("Enter")
+    expect(ann.facts.filter(has_text="Porto").filter(has_not_text="Graz")).to_be_focused()
+    assert sorted(ann.stored("facts")) == ["I live in Graz", "I live in Porto"]
+
+    ann.tab_to("Edit")
+    keyboard.press("Enter")
+    keyboard.type(" in winter\n")
+    expect(ann.facts.filter(has_text="in winter").get_by_label("Edit")).to_be_focused()
+    ann.tab_to("Pin")
+    keyboard.press("Enter")
+    expect(ann.page.get_by_label("Unpin")).to_be_focused()
+    keyboard.press("Control+k")
+    keyboard.type("wint\n")
+    expect(ann.page.locator("#results .fact")).to_contain_text(["Has “wint”"])
+    ann.tab_to("New chat", "Shift+Tab")
+    keyboard.press("Enter")
+    expect(ann.box).to_be_focused()
+
+
+# Signing in and out
+
+
+def test_going_back_shows_nothing_of_the_user_before(ann, server):
+    ann.say("I keep bees.")
+    ann.box.fill("A draft on bees")
+    ann.page.evaluate("addEventListener('pageshow', (shown) => (localStorage.restored = shown.persisted), true)")
+    ann.page.goto(f"{server.url}/ok")
+    ann.page.goto(server.url)
+    ann.click("Sign out")
+    ann.sign_in(token_of("bob"))
+    ann.page.evaluate("history.go(-2)")
+    ann.page.wait_for_event("load")
+    expect(ann.page.locator("#user")).to_have_text("bob")
+    expect(ann.page.locator(".welcome")).to_be_visible()
+    assert ann.page.evaluate("localStorage.restored") == "true", "the page did not come from the back/forward cache"
+    assert "bees" not in ann.everything_held()
+
+
+def test_every_refusal_has_a_way_in_or_out(visit, server):
+    ann = visit()
+    ann.add_fact("Keeps bees")
+    alert = ann.page.get_by_role("alert")
+    assert "default-src 'none'" in ann.page.goto(server.url).headers["content-security-policy"]
+    for key, problem in [("wrong", "not known"), ("ключ", "characters that no key has")]:
+        ann.enter("API key or JWT", key)
+        expect(alert).to_contain_text(problem)
+    ann.sign_in(f"“{ann.token}” ")
+    ann.box.fill("A draft")
+
+    ann.page.goto(f"{server.url}/?user_id=bob")
+    ann.click("Open my own memory")
+    expect(ann.facts).to_have_count(1)
+    ann.page.evaluate("(token) => (sessionStorage.token = token)", token_of(ann.name, seconds=-60))
+    ann.click("Pin")
+    expect(alert).to_contain_text("expired")
+    assert "bees" not in ann.everything_held()
+    ann.sign_in(ann.token)
+    expect(ann.box).to_have_value("A draft")
+
+    eventually(lambda: ann.api.get("/memory").status_code == 429)
+    ann.page.reload()
+    expect(alert).to_contain_text("try again in")
+    ann.click("Sign out")
+    expect(ann.page.get_by_label("API key or JWT")).to_be_focused()
+    assert "draft" not in ann.everything_held()
+
+
+def test_the_pages_routes_reach_no_other_users_conversation(ann, visit):
+    ann.say("I keep bees.")
+    bob, route = visit(), f"/memory/page/threads/{ann.page.url.split('/')[-1]}"
+    assert bob.api.get(route).json()["turns"] == []
+    assert bob.api.post(f"{route}/input", json={"id": str(uuid4()), "text": "Hello"}).status_code == 409
+    assert bob.api.get("/memory/page/facts", params={"space": f"team-{ann.name}"}).status_code == 403
+    assert bob.api.post("/memory/page/render", json=[{"type": "wizard"}]).status_code == 422
+    assert ann.stored() == ["I keep bees.", "Noted."]

@@ -1,0 +1,106 @@
+"""A reply's Markdown as a tree of elements. The page builds it node by node, so no text is ever parsed as HTML."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+Node = str | dict[str, Any]
+"""Text, or an element: its `tag`, its `children`, and any of `dir`, `href`, `start`, `align` and `language`."""
+
+MAX_CHARS = 100_000
+"""A longer text is shown as it was written."""
+MAX_DEPTH = 30
+
+_BLOCKS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "blockquote", "table"}
+_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}
+_SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
+
+_PARSER = MarkdownIt("gfm-like", {"html": False, "breaks": True})
+_PARSER.linkify.set({"fuzzy_link": False})  # type: ignore[union-attr]  # or "main.py" would be a link to Paraguay
+
+
+def render(text: str) -> list[Node]:
+    if len(text) > MAX_CHARS:
+        return [_with_direction(_element("p", text))]
+    return _tree(_flat(_PARSER.parse(text)))
+
+
+def _flat(tokens: Sequence[Token]) -> Iterator[Token]:
+    """Hidden tokens are the paragraphs of a tight list."""
+    for token in tokens:
+        if token.type == "inline":
+            yield from token.children or []
+        elif not token.hidden:
+            yield token
+
+
+def _tree(tokens: Iterator[Token]) -> list[Node]:
+    open_elements = [_element("div")]
+    for token in tokens:
+        if token.nesting == 1:
+            open_elements.append(_opened(token))
+        elif token.nesting == 0:
+            open_elements[-1]["children"].append(_leaf(token))
+        elif len(open_elements) > MAX_DEPTH:
+            too_deep = open_elements.pop()
+            open_elements[-1]["children"] += too_deep["children"]
+        else:
+            closed = open_elements.pop()
+            open_elements[-1]["children"].append(_with_direction(closed))
+    return open_elements[0]["children"]
+
+
+def _opened(token: Token) -> dict[str, Any]:
+    if token.tag == "a":
+        return _link(str(token.attrs["href"]))
+    element = _element(token.tag)
+    if "start" in token.attrs:
+        element["start"] = token.attrs["start"]
+    if "style" in token.attrs:
+        element["align"] = str(token.attrs["style"]).removeprefix("text-align:")
+    return element
+
+
+def _leaf(token: Token) -> Node:
+    match token.type:
+        case "fence" | "code_block":
+            return _element("pre", token.content.removesuffix("\n")) | {"language": token.info.strip().split(" ")[0]}
+        case "code_inline":
+            return _element("code", token.content)
+        case "softbreak" | "hardbreak" | "hr":
+            return _element(token.tag)
+        case "image":  # loading it would tell its host who is reading, and whatever the model put into its address
+            address = str(token.attrs["src"])
+            return _link(address, f"Image: {token.content or address}")
+        case _:
+            return token.content
+
+
+def _link(address: str, *children: Node) -> dict[str, Any]:
+    if _SAFE_ADDRESS.match(address):
+        return _element("a", *children) | {"href": address}
+    return _element("span", *children)
+
+
+def _element(tag: str, *children: Node) -> dict[str, Any]:
+    return {"tag": tag, "children": list(children)}
+
+
+def _with_direction(element: dict[str, Any]) -> dict[str, Any]:
+    """A browser's own `dir="auto"` would be misled by code at the start of a paragraph, and ignores a list's items."""
+    if element["tag"] in _BLOCKS and (direction := _direction_of(element)):
+        element["dir"] = direction
+    return element
+
+
+def _direction_of(node: Node) -> str | None:
+    """That of the first letter outside code."""
+    if isinstance(node, str):
+        found = (_DIRECTIONS.get(unicodedata.bidirectional(character)) for character in node)
+    else:
+        found = (_direction_of(child) for child in node["children"] if node["tag"] not in ("code", "pre"))
+    return next(filter(None, found), None)

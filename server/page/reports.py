@@ -1,0 +1,112 @@
+"""What memory did in past turns, put together from each turn's trace and from the records as they stand."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from threadkeep.memory_store.qdrant.owners import space_key
+from threadkeep.memory_store.qdrant.payloads import message_key
+from threadkeep.memory_store.records import BLANK, Fact, Message
+from threadkeep.memory_store.user_records import UserRecords
+
+SHOWN_CHARS = 300
+
+
+class Trace(BaseModel):
+    """What `nodes/trace.py` wrote."""
+
+    recalled: list[Annotated[list[str], Field(min_length=3)]] = []
+    repeated: list[str] = []
+    forgotten: int = 0
+    stopped: bool = False
+    failure: str | None = None
+
+
+class _Call(BaseModel):
+    name: str
+    outcome: str
+
+
+class Stats(BaseModel):
+    trace: Trace | None = None
+    failed: list[str] = []
+    tools: list[_Call] = []
+
+    @classmethod
+    def of(cls, message: Message) -> "Stats":
+        try:
+            return cls.model_validate(message.stats)
+        except ValidationError:  # an imported file may hold anything here
+            return cls()
+
+
+class Reports:
+    """Reads all that the reports on these messages need, in a few requests to the store."""
+
+    def __init__(self, records: UserRecords, questions: Sequence[Message], member_of: Sequence[str]) -> None:
+        traces = [trace for question in questions if (trace := Stats.of(question).trace)]
+        wanted: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for trace in traces:
+            wanted["fact",].update(trace.repeated)
+            for kind, key, _, *space in trace.recalled:
+                wanted[kind, *space].add(key)
+        self._messages = records.get(Message, wanted["message",])
+        self._facts = {"": records.get(Fact, wanted["fact",])}
+        for space in member_of:
+            self._facts[space] = UserRecords(records.collection, space_key(space)).get(Fact, wanted["fact", space])
+
+        learned = records.all(Fact, thread_id=questions[0].thread_id) if questions else []
+        self._learned = _by((message_key(fact.thread_id or "", fact.message_id or ""), fact) for fact in learned)
+        past = records.all(Fact, status="replaced") if questions else []
+        self._replaced = _by((fact.replaced_by or fact.ended_by or "", fact) for fact in past)
+
+    def on(self, question: Message) -> dict[str, Any]:
+        stats, learned = Stats.of(question), self._learned[question.key]
+        trace = stats.trace or Trace()
+        causes = [question.key, *(fact.id for fact in learned)]
+        return {
+            "recalled": [entry for reference in trace.recalled if (entry := self._recalled(*reference))],
+            "learned": _texts(learned),
+            "repeated": _texts(self._facts[""][id] for id in trace.repeated if id in self._facts[""]),
+            "replaced": _texts(fact for cause in causes for fact in self._replaced[cause]),
+            "forgotten": trace.forgotten,
+            "failed": stats.failed,
+            "waiting": _waiting(question),
+        }
+
+    def _recalled(self, kind: str, key: str, why: str, space: str = "", *_: str) -> dict[str, Any] | None:
+        entry = {"type": kind, "why": why, "space": space}
+        if kind == "document":
+            return entry | {"text": key}
+        if kind == "fact" and (fact := self._facts.get(space, {}).get(key)):
+            return entry | {"text": fact.text}
+        if kind == "message" and (message := self._messages.get(key)) and message.text != BLANK:
+            return entry | excerpt_of(message)
+        return None
+
+
+def excerpt_of(message: Message) -> dict[str, Any]:
+    text = message.excerpt or message.text
+    shown = text if len(text) <= SHOWN_CHARS else f"{text[:SHOWN_CHARS]}…"
+    return {"text": shown, "id": message.id, "thread_id": message.thread_id, "role": message.role, "at": message.at}
+
+
+def _waiting(question: Message) -> dict[str, str | int | datetime | None] | None:
+    """Where the message stands in the queue, if its facts are still to be learned."""
+    if question.extraction not in ("pending", "failed"):
+        return None
+    return {"state": question.extraction, "attempts": question.attempts, "retry_at": question.retry_at}
+
+
+def _texts(facts: Iterable[Fact]) -> list[dict[str, str]]:
+    return [{"id": fact.id, "text": fact.text} for fact in facts]
+
+
+def _by(pairs: Iterable[tuple[str, Fact]]) -> dict[str, list[Fact]]:
+    grouped = defaultdict(list)
+    for key, fact in pairs:
+        grouped[key].append(fact)
+    return grouped

@@ -1,0 +1,111 @@
+"""Getting a thread ready for the page's next run: a new message, an edit, a retry or a reply made again.
+
+The page gives each message an id, so sending it once more never stores it twice.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.messages import HumanMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from starlette.exceptions import HTTPException
+from starlette.types import Scope
+
+from threadkeep.memory_store.checks import clean
+from threadkeep.memory_store.long_term import LongTermMemory, records_of
+from threadkeep.memory_store.messages import messages_between
+from threadkeep.memory_store.qdrant.payloads import message_key
+from threadkeep.memory_store.records import Message
+from threadkeep.memory_store.removal.deleting import fates, remove
+from threadkeep.memory_store.user_records import UserRecords
+from threadkeep.nodes.assemble_prompt import check_that_it_fits
+from threadkeep.nodes.run import Request, Run, Setup
+from threadkeep.server.messages import delete_server_messages
+from threadkeep.server.page.live_thread import LiveThread, read_live_thread
+from threadkeep.server.threads import drop_reports, own_api
+
+_CANNOT_GO_ON = "This conversation can be read but not continued; start a new one."
+
+
+async def prepare(
+    scope: Scope, setup: Setup, memory: LongTermMemory, thread_id: str, message_id: str, text: str
+) -> list[dict[str, Any]]:
+    """The messages to give the run as its input. The last is the user's. Nothing changes if that would be refused."""
+    records, text = records_of(memory), clean(text)
+    await asyncio.to_thread(_check_length, setup, memory.user_id, text)
+    live = await read_live_thread(scope, memory.user_id, thread_id)
+    if not live.can_go_on:
+        raise HTTPException(409, _CANNOT_GO_ON)
+    if live.run_id:
+        raise HTTPException(409, "A reply is still being written in this conversation.")
+    if not live.exists:
+        await _create(scope, thread_id)
+    earlier, stored, later = await asyncio.to_thread(_around, records, thread_id, message_id, setup.limits.window)
+
+    # An edit of a blanked message could be taken for the forgotten words coming back, so it is sent as a new message.
+    if stored and stored.blanked and text != stored.text:
+        later, stored, message_id = [stored, *later], None, str(uuid4())
+    # The graph itself replaces a last reply. Anything more is deleted here.
+    if later and [message.role for message in later] != ["assistant"]:
+        await _delete(scope, memory, live, later)
+        live, later = await read_live_thread(scope, memory.user_id, thread_id), []
+
+    is_retry = stored is not None and stored.text == text and not later
+    question = {"role": "user", "content": text, "id": message_id}
+    return [*_corrections(live, earlier, message_id, keep_calls=is_retry), question]
+
+
+def _check_length(setup: Setup, user_id: str, text: str) -> None:
+    run = Run(setup, Request(user_id=user_id, now=datetime.now(UTC)), "", setup.llm)
+    check_that_it_fits(run, [HumanMessage(text)])
+
+
+async def _create(scope: Scope, thread_id: str) -> None:
+    async with own_api(scope) as api:
+        created = await api.post("/threads", json={"thread_id": thread_id, "if_exists": "do_nothing"})
+    if created.is_error:  # the id is that of another user's thread
+        raise HTTPException(409, _CANNOT_GO_ON)
+
+
+def _around(
+    records: UserRecords, thread_id: str, message_id: str, window: int
+) -> tuple[list[Message], Message | None, list[Message]]:
+    """The stored messages just before this one, the message itself if it is stored, and all those after it."""
+    key, end = message_key(thread_id, message_id), records.next_position(thread_id)
+    stored = records.get(Message, [key]).get(key)
+    if fates(records, [key]) or (stored and stored.role != "user"):
+        raise HTTPException(409, "That message is no longer in this conversation.")
+    position = stored.position if stored else end
+    earlier = messages_between(records, thread_id, position - window, position)
+    return earlier, stored, messages_between(records, thread_id, position + 1, end)
+
+
+async def _delete(scope: Scope, memory: LongTermMemory, live: LiveThread, messages: Sequence[Message]) -> None:
+    """These messages end their thread. The tool calls among them go too."""
+    ids, in_thread = {message.id for message in messages}, [message.id for message in live.messages]
+    first = next((place for place, message_id in enumerate(in_thread) if message_id in ids), len(in_thread))
+    await delete_server_messages(scope, memory, messages[0].thread_id, ids.union(filter(None, in_thread[first:])))
+    await asyncio.to_thread(remove, records_of(memory), messages, "deleted")
+    await drop_reports(scope, memory.user_id)
+
+
+def _corrections(
+    live: LiveThread, earlier: Sequence[Message], message_id: str, *, keep_calls: bool
+) -> list[dict[str, Any]]:
+    """What makes the server's thread lead up to the message. A retry keeps its tool calls, so that none runs twice."""
+    in_thread = [message.id for message in live.messages]
+    if message_id in in_thread:
+        after = in_thread[in_thread.index(message_id) + 1 :]
+        return [] if keep_calls else [_removal(later_id) for later_id in after]
+    if not earlier or earlier[-1].id in in_thread:
+        return []
+    # The thread was imported, lost in a crash, or trimmed past this message.
+    history = [{"role": message.role, "content": message.text, "id": message.id} for message in earlier]
+    return [_removal(REMOVE_ALL_MESSAGES), *history]
+
+
+def _removal(message_id: str | None) -> dict[str, Any]:
+    return {"role": "remove", "content": "", "id": message_id}

@@ -1,0 +1,58 @@
+// The card that asks before risky tool calls, with a decision for each. They are sent when the last is made.
+
+import { argumentsView, isDiff, outputView } from "./calls.js";
+import { button } from "./controls.js";
+import { $, element, note, words } from "./dom.js";
+
+export function approvalView({ action_requests: calls, expires_at: expiresAt }, send) {
+  const decisions = calls.map(() => null);
+  const buttons = calls.map((_, place) => ({
+    reject: button("Reject", () => decide([place], "reject"), ""),
+    approve: button("Approve", () => decide([place], "approve"), calls.length > 1 ? "" : "primary"),
+  }));
+
+  async function decide(places, type) {
+    for (const place of places) {
+      decisions[place] = { type };
+      for (const [its, choice] of Object.entries(buttons[place])) choice.ariaPressed = its === type;
+    }
+    if (decisions.includes(null) || card.inert) return;
+    card.inert = true;
+    $("message").focus();
+    try {
+      await send(decisions);
+    } finally {
+      card.inert = false;
+    }
+  }
+
+  const all = [...calls.keys()];
+  const card = element(
+    "section",
+    { className: "approval", role: "group", ariaLabel: "Approval needed" },
+    element("h3", {}, "Approval needed"),
+    new Date(expiresAt) < Date.now() && note("This request has expired, so nothing in it will run."),
+    calls.map((call, place) => requestView(call, Object.values(buttons[place]))),
+    calls.length > 1 &&
+      element(
+        "div",
+        { className: "actions" },
+        note("Nothing runs until you have decided on each."),
+        button("Reject all", () => decide(all, "reject"), ""),
+        button("Approve all", () => decide(all, "approve"), "primary"),
+      ),
+  );
+  return card;
+}
+
+function requestView({ name, args, description }, buttons) {
+  const exactly = argumentsView(args);
+  return element(
+    "div",
+    { className: "request", role: "group", ariaLabel: name },
+    isDiff(description)
+      ? [outputView(description), exactly && element("details", {}, element("summary", { className: "note" }, "Arguments"), exactly)]
+      : [words("p", description, "text"), exactly],
+    element("div", { className: "actions" }, element("code", {}, name), buttons),
+  );
+}

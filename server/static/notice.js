@@ -1,0 +1,45 @@
+// The one place where the page tells the user that something went wrong, or is done.
+
+import { $ } from "./dom.js";
+
+const NEWS_MS = 8_000;
+let timer;
+
+export const complain = (problem) => show(problem, "");
+
+export function tell(news) {
+  show("", news);
+  timer = setTimeout(dismiss, NEWS_MS);
+}
+
+export const dismiss = () => show("", "");
+
+function show(problem, news) {
+  clearTimeout(timer);
+  if (!$("notice")) return; // the page is being left
+  $("notice").hidden = !problem && !news;
+  $("problem").textContent = problem;
+  $("news").textContent = news;
+}
+
+$("dismiss").onclick = dismiss;
+
+/**
+ * Wraps the reading of something from the server. Of several reads at once, only the newest is shown.
+ * One that fails is reported, and is made again when the server says when it may be.
+ */
+export function reading(read, show, onFailure = () => {}) {
+  let newest = 0;
+  return async function again(...args) {
+    const mine = ++newest;
+    try {
+      const result = await read(...args);
+      if (mine === newest) show(result);
+    } catch (error) {
+      if (mine !== newest) return;
+      complain(error.message);
+      onFailure(...args);
+      if (error.retryAfter) setTimeout(() => mine === newest && (dismiss(), again(...args)), error.retryAfter * 1000);
+    }
+  };
+}
