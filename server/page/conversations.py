@@ -32,7 +32,7 @@ class Conversations:
 def newest_conversations(records: UserRecords, limit: int) -> Conversations:
     times = _last_times(records, limit + 1)
     ids = list(times)[:limit]
-    titles = _titles(records.meeting([has("position", _OPENING)]), ids)
+    titles = _titles(records.meeting([has("position", _OPENING), has("role", "user")]), ids)
     titles |= _titles(records, [thread_id for thread_id in ids if titles.get(thread_id, BLANK) == BLANK])
     listed = [Conversation(thread_id, titles[thread_id], times[thread_id]) for thread_id in ids if thread_id in titles]
     return Conversations(listed, has_more=len(times) > limit)

@@ -113,10 +113,10 @@ export class Conversation {
   async #follow(live, run) {
     try {
       for await (const event of run.events) live.take(event);
-      this.#endedRunId = run.id;
     } catch {
-      await new Promise((resolve) => setTimeout(resolve, REJOIN_MS)); // reading the transcript joins the run again
+      await new Promise((resolve) => setTimeout(resolve, REJOIN_MS));
     }
+    if (live.report || live.error) this.#endedRunId = run.id; // if not, reading the transcript may join it again
     live.isOver = true;
     const forgotten = live.report?.forgotten.map(({ text }) => text);
     await this.load(forgotten?.length > 0);
@@ -128,7 +128,7 @@ export class Conversation {
 
   /** What the transcript cannot say by itself. */
   #explain(live, turn) {
-    if (live.report && !turn?.replies.length && live.steps.length) {
+    if (!turn?.replies.length && live.report?.failed.some(({ step }) => step === "store")) {
       this.live = live;
       this.#onChange();
       complain("This reply could not be saved. It will be gone when you leave the conversation.");

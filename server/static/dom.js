@@ -19,12 +19,17 @@ export function fill(parent, ...children) {
 /** Somebody's own words, in whichever direction they run. */
 export const words = (tag, text, className = "") => element(tag, { className, dir: "auto" }, text);
 
+/** Not a `q`: Chromium lays its marks out again under the pointer, and a click on a link around it is lost. */
+export const quoted = (text) => ["“", words("bdi", text), "”"];
+
 export const note = (...children) => element("p", { className: "note" }, children);
 
 export function icon(name) {
   const use = document.createElementNS(SVG, "use");
   use.setAttribute("href", `#icon-${name}`);
-  return fill(document.createElementNS(SVG, "svg"), use);
+  const svg = fill(document.createElementNS(SVG, "svg"), use);
+  svg.setAttribute("viewBox", "0 0 20 20");
+  return svg;
 }
 
 const drawn = new WeakMap();

@@ -4,7 +4,7 @@ import { addressOf } from "./address.js";
 import { memory, path } from "./api.js";
 import { announce } from "./changes.js";
 import { button, choose, confirmed, iconButton } from "./controls.js";
-import { $, element, note, words } from "./dom.js";
+import { $, element, note, quoted, words } from "./dom.js";
 import { editable } from "./editor.js";
 import { withBlanks } from "./markdown.js";
 import { session } from "./session.js";
@@ -27,7 +27,7 @@ export function factCard({ fact, why, isFresh, history, successor }, reload) {
     return [
       element("div", { className: "head" }, words("p", fact.text, "text"), badges(fact, isFresh)),
       sourceView(fact),
-      successor && note("Replaced by ", words("q", successor.text)),
+      successor && note("Replaced by ", quoted(successor.text)),
       history.length > 0 && element("ul", { className: "history", ariaLabel: "History" }, history.map((old) => pastView(old, fact, reload))),
       element(
         "div",
@@ -58,7 +58,7 @@ function badges(fact, isFresh) {
 function sourceView(fact) {
   if (fact.space) return note(fact.author ? ["Shared by ", words("bdi", fact.author)] : "Shared by the app");
   if (!fact.message_id || !fact.thread_id) return null;
-  const quote = element("q", { dir: "auto" }, withBlanks(fact.quote ?? fact.text));
+  const quote = quoted(withBlanks(fact.quote ?? fact.text));
   const link = element("a", { href: addressOf(fact.thread_id, fact.message_id), title: "Open the conversation" }, quote);
   return note(words("bdi", fact.speaker ?? "You"), " said ", link);
 }

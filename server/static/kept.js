@@ -3,7 +3,8 @@
 import { on } from "./changes.js";
 import { wordsIn } from "./wording.js";
 
-let user;
+const OURS = "threadkeep:";
+let prefix = OURS;
 
 class Kept {
   #storage;
@@ -11,7 +12,7 @@ class Kept {
 
   constructor(storage, name) {
     this.#storage = storage;
-    this.#name = `threadkeep:${name}`;
+    this.#name = name;
   }
 
   get(key) {
@@ -31,14 +32,13 @@ class Kept {
   }
 
   #entries() {
-    const stored = JSON.parse(this.#storage.getItem(this.#name));
-    return new Map(user && stored?.user === user ? stored.entries : []);
+    return new Map(JSON.parse(this.#storage.getItem(prefix + this.#name)));
   }
 
   #write(entries) {
-    this.#storage.removeItem(this.#name);
+    this.#storage.removeItem(prefix + this.#name);
     try {
-      if (user && entries.length) this.#storage.setItem(this.#name, JSON.stringify({ user, entries }));
+      if (entries.length) this.#storage.setItem(prefix + this.#name, JSON.stringify(entries));
     } catch {
       // The storage is full. The text is still in its box, and only a reload would lose it.
     }
@@ -53,16 +53,21 @@ export const unconfirmed = new Kept(sessionStorage, "unconfirmed");
 export const toolsOff = new Kept(localStorage, "tools-off");
 
 export function keepFor(userId) {
-  user = userId;
+  prefix = `${OURS}${encodeURIComponent(userId)}:`;
+  removeAll(sessionStorage, (key) => !key.startsWith(prefix)); // an earlier user's sign-in may have expired in this tab
   for (const texts of [drafts, unconfirmed]) {
-    texts.dropIf(() => false); // written back, it holds nothing of an earlier user's
     on("removed", (removed) => texts.dropIf((threadId, { text }) => threadId === removed.threadId || mayRepeat(text, removed)));
   }
   on("erased", dropKept);
 }
 
+/** Before the server has said who the user is, this drops everyone's. */
 export function dropKept() {
-  for (const kept of [drafts, unconfirmed, toolsOff]) kept.dropIf(() => true);
+  for (const storage of [sessionStorage, localStorage]) removeAll(storage, (key) => key.startsWith(prefix));
+}
+
+function removeAll(storage, isUnwanted) {
+  for (const key of Object.keys(storage)) if (key.startsWith(OURS) && isUnwanted(key)) storage.removeItem(key);
 }
 
 /** Whether a text has any word of what was removed. If those words are not known, it may. */

@@ -79,7 +79,7 @@ def mails(server, visitor):
 
 
 def eventually_gone(visitor, words):
-    eventually(lambda: words not in visitor.everything_held(), 20)
+    eventually(lambda: visitor.page.wait_for_timeout(100) or words not in visitor.everything_held(), 20)
 
 
 # Conversations
@@ -115,7 +115,7 @@ def test_conversations_have_addresses_and_are_found_again_and_deleted(ann):
 
 
 def test_an_import_shows_progress_and_a_search_opens_its_conversation_at_the_message(ann, tmp_path):
-    said = [{"role": ("user", "assistant")[n % 2], "content": f"Line {n}"} for n in range(150)]
+    said = [{"role": ("user", "assistant")[n % 2], "content": f"Bus {n} was late again"} for n in range(150)]
     said[10]["content"] = "The kayak is in the shed"
     file = tmp_path / "chats.json"
     file.write_text(json.dumps([{"thread_id": "old/chat ü", "messages": said}]))
@@ -126,7 +126,7 @@ def test_an_import_shows_progress_and_a_search_opens_its_conversation_at_the_mes
 
     ann.enter("Search memory", "quantum chromodynamics")
     expect(ann.page.locator("#results")).to_contain_text("Nothing in your memory fits")
-    ann.enter("Search memory", "line")
+    ann.enter("Search memory", "bus")
     ann.click("Show more results")
     expect(ann.page.locator(".hit")).to_have_count(32)
     ann.enter("Search memory", "kayak")
@@ -135,7 +135,7 @@ def test_an_import_shows_progress_and_a_search_opens_its_conversation_at_the_mes
     expect(ann.page.locator(".found")).to_be_in_viewport()
     expect(ann.box).to_be_hidden()
     ann.click("Show later messages")
-    expect(ann.log).to_contain_text("Line 149")
+    expect(ann.log).to_contain_text("Bus 149")
 
     file.write_text("{ no JSON")
     ann.page.locator("#file").set_input_files(file)
@@ -450,16 +450,22 @@ def test_the_keyboard_alone_chats_edits_pins_and_keeps_both(ann):
 def test_going_back_shows_nothing_of_the_user_before(ann, server):
     ann.say("I keep bees.")
     ann.box.fill("A draft on bees")
-    ann.page.evaluate("addEventListener('pageshow', (shown) => (localStorage.restored = shown.persisted), true)")
+    # What a page holds at the moment when the cache brings it back, before it can do anything about it.
+    ann.page.evaluate(
+        "() => { onpageshow = (shown) => shown.persisted && (localStorage.restored = `[${document.body.innerText}]`) }"
+    )
+    ann.page.goto(f"{server.url}/ok")
+    ann.page.evaluate("history.back()")
+    expect(ann.box).to_have_value("A draft on bees")
+    assert ann.page.evaluate("localStorage.restored") == "[]"
+
     ann.page.goto(f"{server.url}/ok")
     ann.page.goto(server.url)
     ann.click("Sign out")
     ann.sign_in(token_of("bob"))
     ann.page.evaluate("history.go(-2)")
-    ann.page.wait_for_event("load")
+    expect(ann.page.locator("#news")).to_contain_text("not here")
     expect(ann.page.locator("#user")).to_have_text("bob")
-    expect(ann.page.locator(".welcome")).to_be_visible()
-    assert ann.page.evaluate("localStorage.restored") == "true", "the page did not come from the back/forward cache"
     assert "bees" not in ann.everything_held()
 
 

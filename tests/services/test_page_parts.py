@@ -1,0 +1,114 @@
+"""The parts of the page's back end that need no server."""
+
+import json
+
+import httpx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from talk import calling, say, texts
+
+from threadkeep import build_graph, guard_tool
+from threadkeep.memory_store.long_term import records_of
+from threadkeep.nodes.model.failures import in_plain_words
+from threadkeep.server.page.conversations import newest_conversations
+from threadkeep.server.page.live_thread import LiveThread
+from threadkeep.server.page.markdown import render
+from threadkeep.server.page.transcript import transcript
+from threadkeep.testing import ScriptedModel
+
+SAFE_TAGS = {"p", "a", "span", "em", "strong", "s", "code", "pre", "br", "hr", "ul", "ol", "li", "blockquote"}
+SAFE_TAGS |= {"h1", "h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"}
+PIECES = ["*", "**", "~~", "`", "```", "\n", "\n\n", "> ", "- ", "1. ", "# ", "|", "|-|\n", "[a]", "![a]", "a", " "]
+PIECES += [
+    "(javascript:x)",
+    "(data:image/png;base64,AA)",
+    "(//b.c)",
+    "(https://b.c)",
+    "<script>",
+    "<file:///a>",
+    "&lt;",
+]
+
+
+def elements(nodes):
+    for node in nodes:
+        if isinstance(node, dict):
+            yield node
+            yield from elements(node["children"])
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_any_markdown_gives_only_harmless_elements(text):
+    for element in elements(render(text)):
+        assert element["tag"] in SAFE_TAGS
+        assert element.get("href", "https://").startswith("https://")
+
+
+@pytest.mark.parametrize("text", ["*" * 2_000 + "a" + "*" * 2_000, "> " * 2_000 + "a", "a " * 100_000], ids=len)
+def test_deep_or_long_markdown_can_be_sent(text):
+    assert json.dumps(render(text))
+
+
+def test_each_block_has_the_direction_of_its_first_letter_outside_code():
+    found = elements(render("`x` שלום\n\n- مرحبا\n- 1 hello\n\n42"))
+    blocks = [(element["tag"], element.get("dir")) for element in found if element["tag"] != "code"]
+    assert blocks == [("p", "rtl"), ("ul", "rtl"), ("li", "rtl"), ("li", "ltr"), ("p", None)]
+
+
+def test_an_address_is_a_link_and_a_files_name_is_not():
+    links = [element.get("href") for element in elements(render("See https://example.com/a, and main.py."))]
+    assert links == [None, "https://example.com/a"]
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"), [(401, "API key"), (404, "know this model"), (429, "too many"), (500, "error of its own")]
+)
+def test_a_models_failure_names_its_cause_and_not_the_providers_words(endpoint, status, cause):
+    endpoint.reply = lambda _: status
+    with pytest.raises(Exception, match="scripted") as failure:
+        endpoint.model().invoke("Hello")
+    assert cause in in_plain_words(failure.value) and "scripted" not in in_plain_words(failure.value)
+
+
+def test_a_model_that_is_silent_or_away_is_said_to_be():
+    assert "in time" in in_plain_words(httpx.ReadTimeout(""))
+    assert "cannot be reached" in in_plain_words(ConnectionRefusedError())
+
+
+@pytest.mark.slow
+def test_a_reply_keeps_its_remarks_and_forgetting_reaches_them_and_old_reports(memory, alice):
+    def look(note: str) -> str:
+        """Look."""
+        return "Seen."
+
+    fact_id = alice.store("I have gout", pinned=True)
+    remark = "You have gout. Let me look at the long list of trains that leave tonight."
+    asking = calling("look", note="The user has gout").model_copy(update={"content": remark})
+    model = ScriptedModel(replies=[asking, "At nine.", "Welcome.", "Bye."])
+    graph = build_graph(model, memory, tools=[guard_tool(look, "read")], checkpointer=InMemorySaver())
+    say(graph, "When is my train?")
+    thread = say(graph, "Thanks")["messages"]
+    assert texts(alice.messages())[1] == f"{remark}\n\nAt nine."
+
+    def shown():
+        return transcript(records_of(alice), "t", LiveThread(messages=thread), [], around=None, span=10)["turns"]
+
+    assert [step["type"] for step in shown()[0]["steps"]] == ["text", "call"]
+    assert texts(shown()[1]["report"]["recalled"]) == ["I have gout"]
+    alice.forget(fact_id)
+    assert "gout" not in str(shown()) + str(alice.export())
+    say(graph, "Bye")
+    assert texts(alice.messages())[1] == f"{remark.replace('You have gout.', '[forgotten]')}\n\nAt nine."
+
+    alice.add_messages([*(AIMessage(str(n)) for n in range(300)), HumanMessage("Late opening")], "long")
+    alice.add_messages(["Newest"], "short")
+    listed = newest_conversations(records_of(alice), 3)
+    assert [conversation.title for conversation in listed.conversations] == [
+        "Newest",
+        "Late opening",
+        "When is my train?",
+    ]
+    assert (listed.has_more, newest_conversations(records_of(alice), 2).has_more) == (False, True)
