@@ -108,15 +108,19 @@ async def wait_for_runs(api: httpx.AsyncClient, thread_id: str) -> None:
     raise HTTPException(409, "A turn is still running in this thread; try again when it has ended.")
 
 
-def own_api(scope: Scope) -> httpx.AsyncClient:
-    """A client that calls the server in this process, with the caller's own credentials."""
+def own_api(scope: Scope, *, raise_errors: bool = True) -> httpx.AsyncClient:
+    """A client that calls the server in this process, with the caller's own credentials.
+
+    Without `raise_errors`, an exception in a route comes back as the answer 500.
+    """
     app, headers = scope["app"], Headers(scope=scope)
 
     async def own_call(scope: Any, receive: Any, send: Any) -> None:
         await app({**scope, OWN_CALL: True}, receive, send)
 
     passed_on = [(name, value) for name, value in headers.raw if name in (b"authorization", b"x-api-key")]
-    return httpx.AsyncClient(transport=httpx.ASGITransport(own_call), base_url="http://localhost", headers=passed_on)
+    transport = httpx.ASGITransport(own_call, raise_app_exceptions=raise_errors)
+    return httpx.AsyncClient(transport=transport, base_url="http://localhost", headers=passed_on)
 
 
 def _path(thread_id: str) -> str:

@@ -64,9 +64,9 @@ def _check_length(setup: Setup, user_id: str, text: str) -> None:
 
 
 async def _create(scope: Scope, thread_id: str) -> None:
-    async with own_api(scope) as api:
+    async with own_api(scope, raise_errors=False) as api:
         created = await api.post("/threads", json={"thread_id": thread_id, "if_exists": "do_nothing"})
-    if created.is_error:  # the id is that of another user's thread
+    if created.is_error:  # the id is that of another user's thread; Aegra answers that with 500
         raise HTTPException(409, _CANNOT_GO_ON)
 
 

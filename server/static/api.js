@@ -2,6 +2,8 @@
 
 import { announce } from "./changes.js";
 
+const RETRY_SECONDS = 5;
+
 /** On a server without auth, ?user_id=alice in the page's address picks the user. */
 export const chosenUser = new URLSearchParams(location.search).get("user_id");
 
@@ -57,5 +59,5 @@ export async function* eventsOf(response) {
 }
 
 function unreachable() {
-  throw new Error("The server cannot be reached.");
+  throw Object.assign(new Error("The server cannot be reached."), { retryAfter: RETRY_SECONDS });
 }

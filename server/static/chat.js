@@ -78,7 +78,6 @@ function changed(conversation) {
 function draw() {
   cancelAnimationFrame(frame);
   frame = null;
-  if (!$("log")) return; // the page is being left
   const wasAtTheEnd = isAtTheEnd();
   drawComposer(open);
   drawTitle();

@@ -3,7 +3,14 @@
 const SVG = "http://www.w3.org/2000/svg";
 const CONTROLS = "button, a, summary, textarea";
 
-export const $ = (id) => document.getElementById(id);
+const body = document.body;
+
+/** It also works once the page has been blanked, when an answer or a timer may still come. */
+export const $ = (id) => body.querySelector(`#${id}`);
+
+export function blankPage() {
+  document.body = document.createElement("body");
+}
 
 export function element(tag, properties = {}, ...children) {
   return fill(Object.assign(document.createElement(tag), properties), children);

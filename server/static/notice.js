@@ -16,7 +16,6 @@ export const dismiss = () => show("", "");
 
 function show(problem, news) {
   clearTimeout(timer);
-  if (!$("notice")) return; // the page is being left
   $("notice").hidden = !problem && !news;
   $("problem").textContent = problem;
   $("news").textContent = news;
@@ -26,7 +25,7 @@ $("dismiss").onclick = dismiss;
 
 /**
  * Wraps the reading of something from the server. Of several reads at once, only the newest is shown.
- * One that fails is reported, and is made again when the server says when it may be.
+ * One that fails is reported, and is made again if the error says when that may help.
  */
 export function reading(read, show, onFailure = () => {}) {
   let newest = 0;

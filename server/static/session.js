@@ -3,7 +3,7 @@
 import { chosenUser, memory } from "./api.js";
 import { announce, joinOtherTabs, on } from "./changes.js";
 import { button } from "./controls.js";
-import { $, fill } from "./dom.js";
+import { $, blankPage, fill } from "./dom.js";
 import { dropKept, keepFor } from "./kept.js";
 
 const SERVERS_LEEWAY_MS = 31_000;
@@ -16,7 +16,7 @@ export const session = {};
 /** Resolves once the server has let the user in. */
 export async function signIn() {
   // The back/forward cache would bring the page back as it was, whoever has signed in since.
-  addEventListener("pagehide", () => document.body.replaceChildren());
+  addEventListener("pagehide", blankPage);
   addEventListener("pageshow", (event) => event.persisted && location.reload());
 
   while (!session.user_id) {
@@ -103,7 +103,7 @@ function expire() {
 }
 
 function reload() {
-  $("app").hidden = true;
+  blankPage();
   location.reload();
 }
 

@@ -16,7 +16,7 @@ from visitor import PAUSE, Visitor, chromium, page_server, token_of
 
 pytestmark = pytest.mark.slow
 
-WIDE = {"viewport": {"width": 1360, "height": 800}}
+WIDE = {"viewport": {"width": 1200, "height": 700}, "reduced_motion": "reduce"}
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"}
 
 
