@@ -10,11 +10,12 @@ from langchain_core.runnables import Runnable
 from threadkeep.memory_store.checks import checked_id, checked_text, clean
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.memory import Memory
-from threadkeep.nodes.assemble_prompt import assemble_prompt
+from threadkeep.nodes.assemble_prompt import assemble_cacheable, assemble_prompt
 from threadkeep.nodes.dedupe_store import dedupe, learn_from_queue
 from threadkeep.nodes.extract_facts import extract_facts
 from threadkeep.nodes.facts.choice import Chooser, Learning
 from threadkeep.nodes.limits import Limits
+from threadkeep.nodes.prompt.caching import PromptLayout
 from threadkeep.nodes.recall import recall
 from threadkeep.nodes.report import Prices
 from threadkeep.nodes.run import Setup
@@ -38,6 +39,8 @@ class MemoryOptions(TypedDict, total=False):
 
     Records with no agent are recalled by every graph.
     """
+    prompt_layout: PromptLayout
+    """With "cacheable", what is recalled for a turn comes after the history, so that providers can cache that."""
     limits: Limits | None
     knowledge: RetrieverLike | None
     prices: Prices | None
@@ -54,6 +57,10 @@ def check_options(memory: Memory, options: MemoryOptions) -> None:
         raise InvalidInputError(f"memory must come from Memory.open(...), not be a {type(memory).__name__}.")
     if (learning := options.get("learning", "auto")) not in get_args(Learning):
         raise InvalidInputError(f"learning must be one of {', '.join(get_args(Learning))}, not {learning!r}.")
+    if (layout := options.get("prompt_layout", "standard")) not in get_args(PromptLayout):
+        raise InvalidInputError(f"prompt_layout must be one of {', '.join(get_args(PromptLayout))}, not {layout!r}.")
+    if layout != "standard" and options.get("assemble"):
+        raise InvalidInputError("Give prompt_layout= or assemble=, not both: your own step lays out the prompt.")
     checked_text(options.get("remember") or "", "rule in remember=", MAX_RULE_CHARS)
     _agent_in(options)
 
@@ -67,6 +74,7 @@ def set_up(
         raise InvalidInputError(f"llm must be a LangChain chat model, not a {type(llm).__name__}.")
     memory_llm = options.get("memory_llm") or llm
     has_own_step = options.get("extract") or options.get("dedupe")  # the full way has no two steps to replace
+    cacheable = options.get("prompt_layout") == "cacheable"
     setup = Setup(
         memory=memory,
         llm=llm,
@@ -79,7 +87,8 @@ def set_up(
         background=options.get("background", False),
         knowledge=options.get("knowledge"),
         recall=options.get("recall") or recall,
-        assemble=options.get("assemble") or assemble_prompt,
+        assemble=options.get("assemble") or (assemble_cacheable if cacheable else assemble_prompt),
+        cacheable=cacheable,
         extract=options.get("extract") or extract_facts,
         dedupe=options.get("dedupe") or dedupe,
         **more,

@@ -5,7 +5,9 @@ import re
 
 from langchain_core.documents import Document
 
-_SECTIONS = "instructions|user_profile|thread_summary|user_facts|past_messages|shared_spaces|documents|this_turn"
+_SECTIONS = (
+    "instructions|user_profile|thread_summary|recalled|user_facts|past_messages|shared_spaces|documents|this_turn"
+)
 _MARKER = re.compile(rf"<(?=\s*/?\s*(?:{_SECTIONS})|\|)|[\x85\u2028\u2029]", re.IGNORECASE)
 
 
