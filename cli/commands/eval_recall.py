@@ -1,29 +1,35 @@
 """`threadkeep eval locomo`, `beam`, `memora`, `prefeval`, `generic` and `bench`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.table import Column, Table
 
+from threadkeep.cli.commands.eval_tables import show_bench, show_grades, show_rates, show_recall, show_scores
 from threadkeep.cli.options import AsJson, read_settings
-from threadkeep.cli.output import aside, out, print_json, say
+from threadkeep.cli.output import aside, print_json
+from threadkeep.memory_store.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from threadkeep.evals.recall.datasets import Conversation
-    from threadkeep.evals.recall.in_prompt import Scores
+    from threadkeep.evals.recall.datasets import Conversation, History
     from threadkeep.evals.recall.peers import Peers
-    from threadkeep.evals.recall.retrieval import Results
     from threadkeep.evals.recall.vector_cache import CachedEmbeddings
-    from threadkeep.evals.speed.bench import Bench
+    from threadkeep.memory_store.memory import Memory
 
 app = typer.Typer()
 
 WithPeers = Annotated[bool, typer.Option("--peers/--no-peers", help="Also run mem0 and a plain dense search.")]
 Answer = Annotated[bool, typer.Option("--answer", help="Also answer with the configured model, and score token F1.")]
-Sample = Annotated[int | None, typer.Option(min=1, help="With --answer, how many questions. Default: all.")]
+Judge = Annotated[
+    bool, typer.Option("--judge", help="Instead, answer with the configured model; THREADKEEP_JUDGE_MODEL judges.")
+]
+Sample = Annotated[int | None, typer.Option(min=1, help="With --answer or --judge, how many questions. Default: all.")]
+Learn = Annotated[bool, typer.Option("--learn", help="First have the configured model learn facts from the chats.")]
+Jobs = Annotated[int, typer.Option(min=1, max=256, help="How many requests to send at once.")]
 Cache = Annotated[Path | None, typer.Option(help="A file in which to keep embeddings for the next run.")]
 Keep = Annotated[Path | None, typer.Option(help="A folder in which to keep the eval's store for the next run.")]
 
@@ -33,14 +39,22 @@ def locomo(
     path: Annotated[Path, typer.Argument(help="locomo10.json from github.com/snap-research/locomo.")],
     peers: WithPeers = True,
     answer: Answer = False,
+    judge: Judge = False,
     sample: Sample = None,
+    learn: Learn = False,
+    jobs: Jobs = 1,
     cache: Cache = None,
+    keep: Keep = None,
     as_json: AsJson = False,
 ) -> None:
     """Evidence recall on LoCoMo: long talks between two people."""
     from threadkeep.evals.recall.datasets import read_locomo
 
-    _evaluate(read_locomo(path), peers, answer, sample, cache, as_json)
+    if judge:
+        _judge_correctness(read_locomo(path), sample, learn, jobs, cache, keep, as_json)
+    else:
+        _refuse_without_judge(learn=learn, jobs=jobs > 1, keep=keep)
+        _measure_recall(read_locomo(path), peers, answer, sample, cache, as_json)
 
 
 @app.command()
@@ -48,37 +62,47 @@ def beam(
     path: Annotated[Path, typer.Argument(help="chats/100K from github.com/mohammadtavakoli78/BEAM, or one chat.")],
     peers: WithPeers = True,
     answer: Answer = False,
+    judge: Judge = False,
     sample: Sample = None,
+    learn: Learn = False,
+    jobs: Jobs = 1,
     cache: Cache = None,
+    keep: Keep = None,
     as_json: AsJson = False,
 ) -> None:
     """Evidence recall on BEAM: long talks with an assistant."""
     from threadkeep.evals.recall.datasets import read_beam
 
-    _evaluate(read_beam(path), peers, answer, sample, cache, as_json)
+    if judge:
+        _judge_correctness(read_beam(path), sample, learn, jobs, cache, keep, as_json)
+    else:
+        _refuse_without_judge(learn=learn, jobs=jobs > 1, keep=keep)
+        _measure_recall(read_beam(path), peers, answer, sample, cache, as_json)
 
 
 @app.command()
 def memora(
     path: Annotated[Path, typer.Argument(help="data/weekly from github.com/geniesinc/Memora, or one persona.")],
     persona: Annotated[list[str] | None, typer.Option(help="Only this persona. May be repeated.")] = None,
+    judge: Judge = False,
+    learn: Learn = False,
+    jobs: Jobs = 1,
     cache: Cache = None,
     keep: Keep = None,
     as_json: AsJson = False,
 ) -> None:
     """Evidence in the prompt on Memora: lists, totals and recommendations after a week of chats."""
-    from threadkeep.evals.recall.asking import eval_memory
-    from threadkeep.evals.recall.histories import store_histories
+    from threadkeep.evals.recall.configured import Examiner
     from threadkeep.evals.recall.memora import evidence_in_prompts, read_memora
 
     personas = read_memora(path, persona or ())
-    with eval_memory(_embeddings(cache), keep) as memory:
-        store_histories(personas, memory, aside)
-        scores = evidence_in_prompts(personas, memory)
-    if as_json:
-        print_json(asdict(scores))
-    else:
-        _show_scores(scores)
+    examiner = Examiner(read_settings()) if judge else None
+    with _memory_of(personas, cache, keep, learn=learn, jobs=jobs) as memory:
+        if examiner:
+            questions = [question for one in personas for question in one.questions]
+            _print(examiner.grade(questions, memory, jobs, aside), partial(show_grades, measure="FAMA"), as_json)
+        else:
+            _print(evidence_in_prompts(personas, memory), show_scores, as_json)
 
 
 @app.command()
@@ -95,10 +119,7 @@ def prefeval(
     preferences = read_prefeval(path)
     with eval_memory(_embeddings(cache)) as memory:
         scores = preferences_in_prompts(preferences, memory, topic or ())
-    if as_json:
-        print_json(asdict(scores))
-    else:
-        _show_scores(scores)
+    _print(scores, show_scores, as_json)
 
 
 @app.command()
@@ -110,22 +131,12 @@ def generic(
     as_json: AsJson = False,
 ) -> None:
     """How often a question that needs no memory pulls past messages into the prompt."""
-    from threadkeep.evals.recall.asking import eval_memory
     from threadkeep.evals.recall.generic import needless_recall, read_histories, read_questions
-    from threadkeep.evals.recall.histories import store_histories
 
     histories = read_histories(path, user or ())
-    with eval_memory(_embeddings(cache), keep) as memory:
-        store_histories(histories, memory, aside)
+    with _memory_of(histories, cache, keep) as memory:
         rates = needless_recall(histories, memory, read_questions())
-    if as_json:
-        print_json(asdict(rates))
-    else:
-        rows = [
-            (kind, str(rate.questions), f"{rate.with_messages:.3f}", f"{rate.tokens:.0f}")
-            for kind, rate in [*rates.by_kind.items(), ("all", rates.overall)]
-        ]
-        _table(["Kind", "questions", "with past messages", "tokens"], rows)
+    _print(rates, show_rates, as_json)
 
 
 @app.command()
@@ -137,14 +148,10 @@ def bench(
     """Latency, ingest rate, memory and disk as a scratch store grows."""
     from threadkeep.evals.speed import bench as benchmarks
 
-    figures = benchmarks.bench(records, _peers(peers, in_bulk=True), aside)
-    if as_json:
-        print_json(asdict(figures))
-    else:
-        _show_bench(figures)
+    _print(benchmarks.bench(records, _peers(peers, in_bulk=True), aside), show_bench, as_json)
 
 
-def _evaluate(
+def _measure_recall(
     conversations: Sequence["Conversation"],
     peers: bool,
     answer: bool,
@@ -154,18 +161,60 @@ def _evaluate(
 ) -> None:
     from threadkeep.evals.recall.retrieval import evaluate
     from threadkeep.graph.app.models import chat_model
-    from threadkeep.memory_store.errors import InvalidInputError
 
     if sample and not answer:
-        raise InvalidInputError("--sample only limits --answer; recall is always measured on every question.")
+        raise InvalidInputError("--sample only limits --answer or --judge; recall is measured on every question.")
+    llm = chat_model(read_settings()) if answer else None
+    results = evaluate(conversations, _embeddings(cache), _peers(peers), llm=llm, sample=sample, on_step=aside)
+    _print(results, show_recall, as_json)
+
+
+def _judge_correctness(
+    conversations: Sequence["Conversation"],
+    sample: int | None,
+    learn: bool,
+    jobs: int,
+    cache: Path | None,
+    keep: Path | None,
+    as_json: bool,
+) -> None:
+    from threadkeep.evals.recall.configured import Examiner
+    from threadkeep.evals.recall.retrieval import ANSWER_BRIEFLY, questions_to_judge
+
+    examiner, questions = Examiner(read_settings(), ANSWER_BRIEFLY), questions_to_judge(conversations, sample)
+    users = {question.user for question in questions}
+    with _memory_of([one for one in conversations if one.id in users], cache, keep, learn=learn, jobs=jobs) as memory:
+        _print(examiner.grade(questions, memory, jobs, aside), partial(show_grades, measure="correct, %"), as_json)
+
+
+def _refuse_without_judge(**options: object) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise InvalidInputError(f"--{given[0]} works only with --judge here.")
+
+
+@contextmanager
+def _memory_of(
+    histories: Sequence["History"], cache: Path | None, keep: Path | None, *, learn: bool = False, jobs: int = 1
+) -> Iterator["Memory"]:
+    from threadkeep.evals.recall.asking import eval_memory
+    from threadkeep.evals.recall.configured import memory_options
+    from threadkeep.evals.recall.histories import learn_backlog, store_histories
+    from threadkeep.graph.app.models import chat_model
+
     settings = read_settings()
-    embeddings = _embeddings(cache)
-    llm = chat_model(settings) if answer else None
-    results = evaluate(conversations, embeddings, _peers(peers), llm=llm, sample=sample, on_step=aside)
+    llm = chat_model(settings, settings.memory_model) if learn else None
+    with eval_memory(_embeddings(cache), keep) as memory:
+        store_histories(histories, memory, aside, to_learn=learn)
+        if llm:
+            learn_backlog(histories, memory, llm, memory_options(settings), jobs, aside)
+        yield memory
+
+
+def _print(figures: Any, show: Callable[[Any], None], as_json: bool) -> None:
     if as_json:
-        print_json(asdict(results))
+        print_json(asdict(figures))
     else:
-        _show_recall(results)
+        show(figures)
 
 
 def _embeddings(cache: Path | None) -> "CachedEmbeddings":
@@ -182,58 +231,3 @@ def _peers(wanted: bool, *, in_bulk: bool = False) -> "Peers":
     for note in notes:
         aside(note)
     return peers
-
-
-def _show_recall(results: "Results") -> None:
-    systems, prompt = results.recall.values(), results.in_prompt
-    rows = [(f"at {k}", *(f"{system.at[k]:.3f}" for system in systems)) for k in (5, 10, 20)]
-    for category in results.recall["threadkeep"].by_category:
-        rows.append((f"at 10, {category}", *(f"{system.by_category[category]:.3f}" for system in systems)))
-    _table([f"Evidence recall, {results.questions} questions", *results.recall], rows)
-    say(f"In the prompt: {prompt.recall:.3f}, with {prompt.messages:.1f} messages in {prompt.tokens:.0f} tokens.")
-    if answers := results.answers:
-        say(f"Token F1 on {answers.questions}: {answers.f1:.3f}; {answers.f1_without_memory:.3f} with no memory.")
-
-
-def _show_scores(scores: "Scores") -> None:
-    rows = [
-        (task, str(m.questions), f"{m.evidence:.3f}", f"{m.recalled:.1f}", str(m.most_recalled), f"{m.tokens:.0f}")
-        for task, m in [*scores.by_task.items(), ("all", scores.overall)]
-    ]
-    _table(["Task", "questions", "evidence", "recalled", "at most", "tokens"], rows)
-
-
-def _show_bench(figures: "Bench") -> None:
-    embedding, stores = figures.embedding, [*figures.stores, figures.one_user]
-    say(
-        f"One embedding: {embedding.stock_ms:.1f} ms stock, {embedding.ours_ms:.1f} ms here."
-        f" In batches: {embedding.stock_per_second:.0f} and {embedding.ours_per_second:.0f} a second."
-        f" The vectors differ by at most {embedding.largest_difference:.0e}."
-    )
-    peers = dict.fromkeys(name for store in stores for name in store.peer_search_ms)
-    columns = [
-        {
-            "users": f"{store.users:,}",
-            "stored a second, embedding aside": f"{store.stored_per_second:,.0f}",
-            "disk, MB": f"{store.disk_mb:.0f}",
-            "opening, s": f"{store.open_seconds:.2f}",
-            "opening, MB": f"{store.open_mb:.0f}",
-            "search p50, ms": f"{store.search_ms:.1f}",
-            "search p95, ms": f"{store.search_p95_ms:.1f}",
-            "search p50, in stock embeddings": f"{store.search_ms / store.embedding_ms:.2f}",
-            **{f"{n} search p50, ms": f"{ms:.1f}" if (ms := store.peer_search_ms.get(n)) else "" for n in peers},
-            "until the model starts, ms": f"{store.turn_ms:.1f}",
-            "the same without memory, ms": f"{store.bare_turn_ms:.1f}",
-            "added, in stock embeddings": f"{(store.turn_ms - store.bare_turn_ms) / store.embedding_ms:.2f}",
-        }
-        for store in stores
-    ]
-    rows = [(name, *(column[name] for column in columns)) for name in columns[0]]
-    _table(["Records", *(f"{store.records:,}" for store in stores)], rows)
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(header[0], *(Column(name, justify="right") for name in header[1:]), box=None)
-    for row in rows:
-        table.add_row(*row)
-    out.print(table)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from threading import Event
 from typing import Any, TypeVar
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -63,10 +64,17 @@ def eval_memory(embeddings: Embeddings, folder: Path | None = None) -> Iterator[
         yield memory
 
 
-def side_by_side(work: Callable[[T], R], items: Iterable[T], jobs: int) -> list[R]:
-    """The results, in the order of the items. After an error, work that has not begun is dropped."""
+def side_by_side(work: Callable[[T], R], items: Iterable[T], jobs: int, stop: Event | None = None) -> list[R]:
+    """The results, in the order of the items.
+
+    After an error or Ctrl-C, work that has not begun is dropped, and `stop` is set for long work to see.
+    """
     with ThreadPoolExecutor(jobs) as pool:
-        return list(pool.map(work, items))
+        try:
+            return list(pool.map(work, items))
+        finally:
+            if stop:
+                stop.set()
 
 
 class _LastPrompt(BaseCallbackHandler):

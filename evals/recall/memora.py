@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +11,7 @@ from pydantic import Field, JsonValue
 from threadkeep.evals.recall.asking import Asker
 from threadkeep.evals.recall.datasets import History, Thread
 from threadkeep.evals.recall.in_prompt import Evidence, Scores, score, summed_up
+from threadkeep.evals.recall.judging import Check, Question
 from threadkeep.evals.recall.reading import Row, checked, chosen, read_date, read_json
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.long_term import LongTermMemory
@@ -20,27 +20,15 @@ from threadkeep.memory_store.memory import Memory
 _QUESTIONS_FILE = "evaluation_questions_*.json"
 
 
-class Check(Row):
-    """A yes-or-no question about an answer, for a judge."""
-
-    text: str = Field(alias="evaluation_question")
-    expected: Literal["yes", "no"] = Field(alias="expected_answer")
-    kind: Literal["memory_presence", "forgetting_absence"] = Field(alias="evaluation_type")
-
-
 @dataclass(frozen=True)
-class Question:
-    text: str
-    task: str
-    at: datetime
+class MemoraQuestion(Question):
     evidence: Sequence[Evidence]
     """One for each session that it needs. The data set names none for a request to write a document."""
-    checks: Sequence[Check]
 
 
 @dataclass(frozen=True)
 class Persona(History):
-    questions: Sequence[Question]
+    questions: Sequence[MemoraQuestion]
 
 
 class _Turn(Row):
@@ -124,17 +112,19 @@ def _persona(name: str, questions_file: Path) -> Persona:
     if not threads:
         raise InvalidInputError(f"{folder} holds no sessions.")
     tasks = checked(_Questions, read_json(questions_file), str(questions_file)).questions
-    questions = [_question(row, task, shared, str(questions_file)) for task, rows in tasks.items() for row in rows]
+    questions = [
+        _question(row, name, task, shared, str(questions_file)) for task, rows in tasks.items() for row in rows
+    ]
     return Persona(name, [threads[number] for number in sorted(threads)], questions)
 
 
-def _question(row: _Question, task: str, shared: Mapping[int, Evidence], where: str) -> Question:
+def _question(row: _Question, user: str, task: str, shared: Mapping[int, Evidence], where: str) -> MemoraQuestion:
     sessions = sorted(set(_session_ids(row.memory_evidence)))
     if missing := [number for number in sessions if number not in shared]:
         raise InvalidInputError(f"{where}: {row.question!r} needs session {missing[0]}, which is missing.")
     end_of_day = read_date(row.question_date, where).replace(hour=23, minute=59)
     evidence = [shared[number] for number in sessions]
-    return Question(row.question, task, end_of_day, evidence, row.evaluation.evaluation_questions)
+    return MemoraQuestion(user, task, row.question, end_of_day, row.evaluation.evaluation_questions, evidence)
 
 
 def _session_ids(value: JsonValue) -> Iterator[int]:

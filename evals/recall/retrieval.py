@@ -5,24 +5,21 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 from langchain_core.embeddings import Embeddings
-from langchain_core.language_models import BaseChatModel, FakeListChatModel
+from langchain_core.language_models import BaseChatModel
 
+from threadkeep.evals.recall.asking import Asker
 from threadkeep.evals.recall.datasets import Conversation, Probe
+from threadkeep.evals.recall.judging import Question, agrees_with
 from threadkeep.evals.recall.metrics import evidence_recall, token_f1
 from threadkeep.evals.recall.peers import Peers, System, Threadkeep, scratch_memory
-from threadkeep.graph.build import build_graph
-from threadkeep.memory_store.errors import StoreError
-from threadkeep.memory_store.memory import Memory
+from threadkeep.memory_store.errors import InvalidInputError
 
 KS = (1, 3, 5, 10, 15, 20)
 HEADLINE_K = 10
 ANSWER_BRIEFLY = "Answer the question from what you remember, in as few words as possible."
 MAX_ANSWER_TOKENS = 48
-
-Ask = Callable[[Conversation, Probe, str], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -78,10 +75,19 @@ def evaluate(
                 on_step(f"{name}, conversation {conversation.id}")
                 found[name] += _search_all(peer(embeddings), conversation)
         on_step("assembling prompts, then answering" if llm else "assembling prompts")
-        in_prompt = _in_prompt(asked, _asker(FakeListChatModel(responses=["…"]), memory))
-        answers = _answers(asked, _asker(llm, memory), sample) if llm else None
+        in_prompt = _in_prompt(asked, Asker(memory, system_prompt=ANSWER_BRIEFLY))
+        answers = None
+        if llm:
+            answers = _answers(_sampled(conversations, sample), Asker(memory, llm, system_prompt=ANSWER_BRIEFLY))
     probes = [probe for _, probe in asked]
     return Results(len(asked), {name: _recall(probes, ids) for name, ids in found.items()}, in_prompt, answers)
+
+
+def questions_to_judge(conversations: Sequence[Conversation], sample: int | None) -> list[Question]:
+    """All that have a reference answer, or a fixed random `sample` of them."""
+    if not (chosen := _sampled(conversations, sample)):
+        raise InvalidInputError("No question has a reference answer to judge by.")
+    return [Question(c.id, p.category, p.text, c.end, [agrees_with(p.answer or "")]) for c, p in chosen]
 
 
 def _search_all(system: System, conversation: Conversation) -> list[list[str]]:
@@ -99,35 +105,26 @@ def _recall(probes: Sequence[Probe], found: Sequence[list[str]]) -> Recall:
     return Recall({k: mean(k) for k in KS}, {category: mean(HEADLINE_K, category) for category in categories})
 
 
-def _asker(llm: BaseChatModel, memory: Memory) -> Ask:
-    graph = build_graph(llm, memory, system_prompt=ANSWER_BRIEFLY)
-
-    def ask(conversation: Conversation, probe: Probe, mode: str) -> dict[str, Any]:
-        # Incognito, so that one question is not stored for the next to find.
-        context = {"user_id": conversation.id, "now": conversation.end, "incognito": True, "memory_mode": mode}
-        context |= {"temperature": 0, "max_tokens": MAX_ANSWER_TOKENS}
-        out = graph.invoke({"messages": probe.text}, {"configurable": {"thread_id": "question"}}, context=context)
-        if failed := out["memory_report"]["failed"]:
-            raise StoreError(f"The {failed[0]['step']} step failed during the eval: {failed[0]['error']}")
-        return out
-
-    return ask
-
-
-def _in_prompt(asked: Sequence[tuple[Conversation, Probe]], ask: Ask) -> InPrompt:
+def _in_prompt(asked: Sequence[tuple[Conversation, Probe]], asker: Asker) -> InPrompt:
     rows = []
     for conversation, probe in asked:
-        report = ask(conversation, probe, "full")["memory_report"]
-        ids = [entry["id"] for entry in report["recalled"] if entry["type"] == "message"]
-        rows.append((evidence_recall(ids, probe.evidence), len(ids), report["tokens"]["prompt"]))
+        prompted = asker.ask(conversation.id, probe.text, conversation.end)
+        ids = prompted.recalled("message")
+        rows.append((evidence_recall(ids, probe.evidence), len(ids), prompted.report["tokens"]["prompt"]))
     return InPrompt(*map(fmean, zip(*rows, strict=True)))
 
 
-def _answers(asked: Sequence[tuple[Conversation, Probe]], ask: Ask, sample: int | None) -> Answers | None:
-    answerable = [(conversation, probe) for conversation, probe in asked if probe.answer]
-    chosen = random.Random(0).sample(answerable, min(sample or len(answerable), len(answerable)))
+def _answers(chosen: Sequence[tuple[Conversation, Probe]], asker: Asker) -> Answers | None:
+    def f1(conversation: Conversation, probe: Probe, mode: str) -> float:
+        asked = asker.ask(conversation.id, probe.text, conversation.end, memory_mode=mode, max_tokens=MAX_ANSWER_TOKENS)
+        return token_f1(asked.reply, probe.answer or "")
 
-    def f1(mode: str) -> float:
-        return fmean(token_f1(ask(c, probe, mode)["messages"][-1].text, probe.answer or "") for c, probe in chosen)
+    if not chosen:
+        return None
+    return Answers(len(chosen), fmean(f1(*one, "full") for one in chosen), fmean(f1(*one, "off") for one in chosen))
 
-    return Answers(len(chosen), f1("full"), f1("off")) if chosen else None
+
+def _sampled(conversations: Sequence[Conversation], sample: int | None) -> list[tuple[Conversation, Probe]]:
+    """Of the questions with a reference answer, the same ones in every run."""
+    answerable = [(one, probe) for one in conversations for probe in one.probes if probe.answer]
+    return random.Random(0).sample(answerable, min(sample or len(answerable), len(answerable)))
