@@ -96,7 +96,7 @@ def memora(
     from threadkeep.evals.recall.memora import evidence_in_prompts, read_memora
 
     personas = read_memora(path, persona or ())
-    examiner = Examiner(read_settings()) if judge else None
+    examiner = Examiner() if judge else None
     with _memory_of(personas, cache, keep, learn=learn, jobs=jobs) as memory:
         if examiner:
             questions = [question for one in personas for question in one.questions]
@@ -181,7 +181,7 @@ def _judge_correctness(
     from threadkeep.evals.recall.configured import Examiner
     from threadkeep.evals.recall.retrieval import ANSWER_BRIEFLY, questions_to_judge
 
-    examiner, questions = Examiner(read_settings(), ANSWER_BRIEFLY), questions_to_judge(conversations, sample)
+    examiner, questions = Examiner(ANSWER_BRIEFLY), questions_to_judge(conversations, sample)
     users = {question.user for question in questions}
     with _memory_of([one for one in conversations if one.id in users], cache, keep, learn=learn, jobs=jobs) as memory:
         _print(examiner.grade(questions, memory, jobs, aside), partial(show_grades, measure="correct, %"), as_json)

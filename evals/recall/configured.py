@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from threadkeep.evals.recall.asking import Asker, OnStep
 from threadkeep.evals.recall.judging import Grades, Question, answer_and_judge
 from threadkeep.graph.app.configured import STARTER_TIMEOUT
@@ -14,10 +16,19 @@ from threadkeep.nodes.assemble_prompt import DEFAULT_INSTRUCTIONS
 from threadkeep.nodes.limits import Limits
 
 
+class JudgeSettings(Settings):
+    """With the two settings that only the evals read."""
+
+    judge_model: str | None = None
+    judge_base_url: str | None = Field(None, pattern=r"^https?://")
+    """The judge's endpoint, if it is not OPENAI_BASE_URL."""
+
+
 class Examiner:
     """Make it before the long work of storing and learning, so that a wrong setting is found at once."""
 
-    def __init__(self, settings: Settings, instructions: str = DEFAULT_INSTRUCTIONS) -> None:
+    def __init__(self, instructions: str = DEFAULT_INSTRUCTIONS) -> None:
+        settings = JudgeSettings.from_env()
         if not settings.judge_model:
             raise InvalidInputError("--judge needs THREADKEEP_JUDGE_MODEL, the model that judges the answers.")
         of_judge = settings.model_copy(update={"base_url": settings.judge_base_url or settings.base_url})

@@ -53,7 +53,7 @@ def look_up(subject: str) -> str:
 def repeated_share(prompts: Sequence[Sequence[BaseMessage]]) -> tuple[float, float]:
     """The mean share of a prompt's characters that the one before began with too, and the mean number of the others."""
     texts = [json.dumps(convert_to_openai_messages(prompt), ensure_ascii=False) for prompt in prompts]
-    sizes = [(len(commonprefix([before, text])), len(text)) for before, text in pairwise(texts)]
+    sizes = [(len(commonprefix([before, text])), len(text)) for before, text in pairwise(texts)]  # noqa: RUF071 - not paths
     return fmean(same / size for same, size in sizes), fmean(size - same for same, size in sizes)
 
 

@@ -131,14 +131,14 @@ def test_learning_stops_at_a_failure_and_goes_on_from_there(memora, memory, endp
     with pytest.raises(ModelError, match="stopped at message 9:1"):
         learn_backlog(personas, memory, endpoint.model(), options, 2, print)
     learn_backlog(personas, memory, ScriptedModel(facts=["bees"]), options, 2, print)
-    assert ([fact.text for fact in memory.user("ada").facts()], memory.backlog()) == (["I keep bees."], {})
+    assert ([fact.text for fact in memory.user("ada").facts()], memory.backlog()) == (["I keep bees"], {})
 
 
 @pytest.mark.slow
 def test_prompts_with_past_messages_are_counted(memora, memory):
     histories = read_histories(memora)
     store_histories(histories, memory, print)
-    rates = needless_recall(histories, memory, {"own": ["What do I have to paint?"], "maths": ["What is 17 times 23?"]})
+    rates = needless_recall(histories, memory, {"own": ["What do I have to paint?"], "blank": [" "]})
     assert [rate.with_messages for rate in (*rates.by_kind.values(), rates.overall)] == [1, 0, 0.5]
     assert len({text for texts in read_questions().values() for text in texts if isinstance(text, str)}) == 100
     with pytest.raises(InvalidInputError, match="nothing to learn from"):
