@@ -1,26 +1,31 @@
-# Every target sets up .venv first. On Linux, CPU=1 installs PyTorch without its several GB of CUDA.
-# UNPINNED=1 installs the newest versions that pyproject.toml allows, in place of those in requirements.txt.
+# Every target sets up .venv first. Only test, quick, lint and setup add PyTorch, which on Linux brings several GB of
+# CUDA unless CPU=1. With them, UNPINNED=1 installs the newest versions that pyproject.toml allows.
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet
+INSTALL ?= $(PIP)
+RUNNABLE := .venv/.runnable
 READY := .venv/.ready
+NEEDS_PYTORCH := ^(langchain-huggingface|sentence-transformers|torch|transformers)==
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo chat studio test quick lint demo-docker setup
 
-demo: $(READY)
+demo: $(RUNNABLE)
 	$(BIN)/threadkeep demo
 
-chat: $(READY)
+chat: $(RUNNABLE)
 	$(BIN)/threadkeep chat
 
-studio: $(READY)
+studio: $(RUNNABLE)
 	LANGGRAPH_CLI_NO_ANALYTICS=1 $(BIN)/langgraph dev
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 # Leaves out the slow tests and those that start servers.
 quick: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/services -m "not slow"
+	$(PYTEST) --ignore tests/services -m "not slow"
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -28,23 +33,31 @@ lint: $(READY)
 	$(BIN)/mypy
 	cd .typing && ../$(BIN)/lint-imports --no-cache ../pyproject.toml
 
-demo-docker: $(READY)
+demo-docker: $(RUNNABLE)
 	docker compose up --detach --wait qdrant
 	$(BIN)/threadkeep demo --store http://127.0.0.1:6333
 
 setup: $(READY)
 
-$(READY): requirements.txt pyproject.toml
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+
+$(RUNNABLE): requirements.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing into .venv. The first time takes a minute or two."
+	@grep -Ev '$(NEEDS_PYTORCH)' requirements.txt > .venv/without-pytorch.txt
+	$(INSTALL) --requirement .venv/without-pytorch.txt
+	$(INSTALL) --no-deps --editable .
+	@touch $@
+
+$(READY): requirements.txt pyproject.toml $(if $(filter 1,$(UNPINNED)),,$(RUNNABLE)) | $(BIN)/pip
 ifeq ($(CPU),1)
-	$(BIN)/pip install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu $$(grep '^torch==' requirements.txt)
+	$(PIP) --no-compile --no-deps --index-url https://download.pytorch.org/whl/cpu $$(grep '^torch==' requirements.txt)
 endif
-	@echo "Installing into .venv. The first time takes a few minutes."
 ifeq ($(UNPINNED),1)
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(PIP) --editable ".[dev]"
+	@touch $(RUNNABLE)
 else
-	$(BIN)/pip install --quiet --no-compile --requirement requirements.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
+	$(PIP) --no-compile --requirement requirements.txt
 endif
 	@touch $@

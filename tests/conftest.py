@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+from collections import Counter
 
 import pytest
 import real_qdrant  # noqa: F401 - it must read the environment first
@@ -19,6 +20,12 @@ settings.load_profile("seeded")
 for name in list(os.environ):
     if name.startswith(("THREADKEEP_", "OPENAI_", "QDRANT_", "LANGSMITH_", "LANGCHAIN_")):
         del os.environ[name]
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files first, so that no process is left to run one alone at the end."""
+    slow_tests = Counter(item.path for item in items if item.get_closest_marker("slow"))
+    items.sort(key=lambda item: (item.path.parent.name != "services", -slow_tests[item.path]))
 
 
 class RememberedEmbeddings(LocalEmbeddings):
