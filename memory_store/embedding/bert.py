@@ -12,8 +12,8 @@ from threadkeep.memory_store.embedding.bert_layers import Layers
 from threadkeep.memory_store.embedding.model_files import ModelFiles
 from threadkeep.memory_store.inference.weights import Weights
 
-BATCH_TOKENS = 512
-"""Larger batches fall out of the CPU's cache and run no faster."""
+PACK_TOKENS = 96
+"""Short texts are run end to end as one sequence, so none is padded. Past this length, attention eats the gain."""
 
 _ARCHITECTURES = (["BertModel"], ["XLMRobertaModel"])
 _MODULES = (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"])
@@ -55,7 +55,7 @@ class BertEncoder:
         first_position = config["pad_token_id"] + 1 if is_roberta else 0
         self._positions = self._weights.read("embeddings.position_embeddings.weight")[first_position:]
         self._positions += self._weights.read("embeddings.token_type_embeddings.weight")[0]
-        self._session = Layers(self._weights, config).session(first_token_only=not self._takes_mean)
+        self._session = Layers(self._weights, config).session()
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """One row for each text."""
@@ -63,18 +63,22 @@ class BertEncoder:
             texts = [text.lower() for text in texts]
         tokens = [self.tokenizer.encode(text.strip()).ids for text in texts]
         vectors = np.empty((len(texts), self._positions.shape[1]), np.float32)
-        for batch in _batches(tokens):
-            vectors[batch] = self._run([tokens[i] for i in batch])
+        for pack in _packs([len(ids) for ids in tokens]):
+            vectors[pack] = self._run(tokens[pack])
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) if self._normalises else vectors
 
-    def _run(self, batch: Sequence[list[int]]) -> np.ndarray:
-        lengths = np.array([len(ids) for ids in batch], np.int32)
-        padded = np.array([ids + [0] * (lengths.max() - len(ids)) for ids in batch])
-        inputs = self._weights.read("embeddings.word_embeddings.weight", padded) + self._positions[: lengths.max()]
-        (states,) = self._session.run(None, {"inputs": inputs, "lengths": lengths})
-        if not self._takes_mean:
-            return states[:, 0]
-        return np.stack([row[:length].mean(axis=0) for row, length in zip(states, lengths, strict=True)])
+    def _run(self, pack: Sequence[list[int]]) -> np.ndarray:
+        lengths = np.array([len(ids) for ids in pack])
+        starts, text_of = lengths.cumsum() - lengths, np.repeat(np.arange(len(pack)), lengths)
+        places = np.arange(len(text_of))
+        words = self._weights.read("embeddings.word_embeddings.weight", np.concatenate(pack))
+        feed = {
+            "inputs": (words + self._positions[places - starts[text_of]])[None],
+            "same_text": (text_of[:, None] == text_of).astype(np.int32)[None],
+            "wanted": places if self._takes_mean else starts,
+        }
+        [[states]] = self._session.run(None, feed)
+        return np.add.reduceat(states, starts) / lengths[:, None] if self._takes_mean else states
 
 
 def _modules(files: ModelFiles) -> list[str]:
@@ -85,10 +89,12 @@ def _pooling(files: ModelFiles) -> list[str]:
     return [key for key, on in files.settings("1_Pooling/config.json").items() if key.startswith("pooling_mode") and on]
 
 
-def _batches(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Indexes of texts of like length, so that little work goes into padding."""
-    order = sorted(range(len(tokens)), key=lambda i: -len(tokens[i]))
-    while order:
-        size = max(1, BATCH_TOKENS // len(tokens[order[0]]))
-        yield order[:size]
-        del order[:size]
+def _packs(lengths: Sequence[int]) -> Iterator[slice]:
+    start = tokens = 0
+    for end, length in enumerate(lengths):
+        if tokens and tokens + length > PACK_TOKENS:
+            yield slice(start, end)
+            start, tokens = end, 0
+        tokens += length
+    if tokens:
+        yield slice(start, None)

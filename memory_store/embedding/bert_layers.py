@@ -10,25 +10,28 @@ from threadkeep.memory_store.inference.weights import Weights
 
 
 class Layers:
-    """From `inputs`, the embedded tokens of some texts, and their `lengths`, to each token's last state."""
+    """From `inputs`, the embedded tokens of some texts end to end, to the last states of the `wanted` ones.
+
+    `same_text` has a 1 for each pair of tokens that may attend to each other.
+    """
 
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
         self._read, self._config = weights.read, config
         self._graph = OnnxGraph()
         self._constants: dict[str, np.ndarray] = {}
 
-    def session(self, *, first_token_only: bool) -> onnxruntime.InferenceSession:
+    def session(self) -> onnxruntime.InferenceSession:
         graph, config = self._graph, self._config
-        graph.input("inputs", np.float32, ["texts", "tokens", config["hidden_size"]])
-        graph.input("lengths", np.int32, ["texts"])
+        graph.input("inputs", np.float32, [1, "tokens", config["hidden_size"]])
+        graph.input("same_text", np.int32, [1, "tokens", "tokens"])
+        graph.input("wanted", np.int64, ["results"])
         scaling = self._scaling("embeddings.LayerNorm")
         state = graph.add("LayerNormalization", "inputs", *scaling, epsilon=config["layer_norm_eps"])
         for number in range(config["num_hidden_layers"]):
             name = f"encoder.layer.{number}"
             attended = self._attention(state, name)
-            if first_token_only and number == config["num_hidden_layers"] - 1:
-                first = graph.constant(np.array([0], np.int64))
-                attended, state = (graph.add("Gather", value, first, axis=1) for value in (attended, state))
+            if number == config["num_hidden_layers"] - 1:
+                attended, state = (graph.add("Gather", value, "wanted", axis=1) for value in (attended, state))
             state = self._residual(attended, state, f"{name}.attention.output")
             widened = graph.add("BiasGelu", *self._dense(state, f"{name}.intermediate.dense"), domain=FUSED)
             state = self._residual(widened, state, f"{name}.output")
@@ -46,7 +49,7 @@ class Layers:
         weight = self._constant(np.concatenate([self._read(f"{part}.weight") for part in parts]).T)
         bias = self._constant(np.concatenate([self._read(f"{part}.bias") for part in parts]))
         heads = self._config["num_attention_heads"]
-        return self._graph.add("Attention", state, weight, bias, "lengths", num_heads=heads, domain=FUSED)
+        return self._graph.add("Attention", state, weight, bias, "same_text", num_heads=heads, domain=FUSED)
 
     def _residual(self, value: str, skip: str, name: str) -> str:
         product, bias = self._dense(value, f"{name}.dense")

@@ -1,13 +1,14 @@
 """Running a sentence-transformers model on this machine."""
 
+import os
 import threading
-from collections.abc import Callable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from langchain_core.embeddings import Embeddings
 
 from threadkeep._installed import install_command
+from threadkeep.memory_store.embedding.batching import Batcher, Embed
 from threadkeep.memory_store.embedding.model_files import GRANITE, REVISIONS, ModelFiles
 from threadkeep.memory_store.errors import StoreError
 
@@ -18,8 +19,6 @@ DEFAULT_MODEL = GRANITE
 """For new stores."""
 SMALL_MODEL_WIDTH = 384
 """A wider model is left to PyTorch where that is installed, since it may have a GPU."""
-
-Embed = Callable[[list[str]], list[list[float]]]
 
 
 class LocalEmbeddings(Embeddings):
@@ -69,7 +68,8 @@ def _on_onnx_runtime(model_name: str) -> Embed | None:
         raise StoreError(f"The model {model_name} could not be fetched: {error}") from error
     encoder = BertEncoder(files)
     keep_no_words(encoder.tokenizer)
-    return lambda texts: encoder.encode([text.replace("\n", " ") for text in texts]).tolist()
+    spare_cores = max(1, (os.cpu_count() or 1) - 1)  # Python needs one
+    return Batcher(lambda texts: encoder.encode([text.replace("\n", " ") for text in texts]).tolist(), spare_cores)
 
 
 def _on_pytorch(model_name: str) -> Embed:
@@ -86,4 +86,4 @@ def _on_pytorch(model_name: str) -> Embed:
         with lock:  # its tokenizer is reconfigured by each call
             return model.embed_documents(texts)
 
-    return embed
+    return Batcher(embed, at_once=1)
