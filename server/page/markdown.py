@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 Node = str | dict[str, Any]
-"""Text, or an element: its `tag`, its `children`, and any of `dir`, `href`, `start`, `align` and `language`."""
+"""Text, or an element: `tag`, `children`, and any of `dir`, `href`, `start`, `align`, `checked` and `language`."""
 
 MAX_CHARS = 100_000
 """A longer text is shown as it was written."""
@@ -19,7 +19,7 @@ _BLOCKS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "blockquot
 _DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
-_PARSER = MarkdownIt("gfm-like", {"html": False, "breaks": True})
+_PARSER = MarkdownIt("gfm-like", {"html": False, "breaks": True, "tasklists": True})
 _PARSER.linkify.set({"fuzzy_link": False})  # type: ignore[union-attr]  # or "main.py" would be a link to Paraguay
 
 
@@ -60,6 +60,8 @@ def _opened(token: Token) -> dict[str, Any]:
     element = _element(token.tag)
     if "start" in token.attrs:
         element["start"] = token.attrs["start"]
+    if "checked" in token.meta:
+        element["checked"] = token.meta["checked"]
     if "style" in token.attrs:
         element["align"] = str(token.attrs["style"]).removeprefix("text-align:")
     return element

@@ -4,7 +4,7 @@ import { element, icon, words } from "./dom.js";
 
 const STATES = {
   running: "Running",
-  waiting: "Waiting for you",
+  waiting: "Waiting",
   dropped: "Did not finish",
   done: "Ran",
   failed: "Failed",

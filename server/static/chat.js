@@ -11,6 +11,7 @@ import { drafts, unconfirmed } from "./kept.js";
 import { tell } from "./notice.js";
 import { watchLearning } from "./report.js";
 import { drawLiveSteps, liveTurnView, turnView } from "./turn.js";
+import { day } from "./wording.js";
 
 const NEAR_THE_END_PX = 80;
 
@@ -27,6 +28,10 @@ export function startChat() {
   on("removed", ({ threadId }) => {
     if (threadId === open.id) startAfresh();
     else if (!open.isNew) open.load(true);
+  });
+  on("returned", () => {
+    // Another approval must not take the place of the one that the user is about to click.
+    if (!open.isNew && !open.live && !open.transcript?.approval) open.load();
   });
   $("log").onscroll = () => ($("to-end").hidden = isAtTheEnd());
   $("to-end").onclick = toTheEnd;
@@ -105,15 +110,23 @@ function rows(conversation) {
   const shown = isAtItsEnd && transcript.approval && !turns.length ? [{ id: "", steps: [], replies: [] }] : turns;
   return [
     transcript?.has_earlier && more("Show earlier messages"),
-    ...shown.map((turn) => {
+    ...shown.flatMap((turn, place) => {
       const end = isAtItsEnd && turn === shown.at(-1) && { approval: transcript.approval, wasStopped: transcript.was_stopped };
-      return { key: `turn:${turn.id}`, data: { turn, end, canGoOn: transcript.can_go_on }, build: (data) => turnView(data, conversation) };
+      return [
+        dayOf(turn) !== dayOf(shown[place - 1]) && { key: `day:${turn.id}`, data: dayOf(turn), build: dayView },
+        { key: `turn:${turn.id}`, data: { turn, end, canGoOn: transcript.can_go_on }, build: (data) => turnView(data, conversation) },
+      ];
     }),
     transcript?.has_later && more("Show later messages"),
     isAtItsEnd && !shown.length && !transcript.has_earlier && { key: "welcome", build: welcome },
     live && { key: "live", data: live.question?.text, build: liveTurnView },
   ];
 }
+
+/** Without a turn it is today, so a conversation that began today shows no date. */
+const dayOf = (turn) => day((turn?.question ?? turn?.replies[0])?.at ?? Date.now());
+
+const dayView = (text) => element("p", { className: "note day" }, text);
 
 function welcome() {
   return element(

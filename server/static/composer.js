@@ -8,17 +8,24 @@ import { drafts } from "./kept.js";
 /** Stop takes the place of Send, so the second half of a double click or tap would land on it. */
 const STOP_AFTER_MS = 700;
 
-let draftKey;
+let conversation, draftKey;
+/** Whether Send was pressed while the last turn was being remembered. The text stays in the box until that ends. */
+let isQueued = false;
 
 export function startComposer({ send, stop }) {
-  $("message").oninput = keepDraft;
+  $("message").oninput = () => {
+    keepDraft();
+    drawButtons();
+  };
   $("message").onkeydown = submitOnEnter;
   $("stop").onclick = handler(stop);
   $("composer").onsubmit = handler(() => {
     const text = $("message").value.trim();
     if (!text || $("send").hidden) return;
-    write("");
     $("message").focus();
+    isQueued = conversation.isBusy;
+    if (isQueued) return drawButtons();
+    write("");
     return send(text);
   });
   on("given-back", (given) => {
@@ -31,21 +38,32 @@ export function startComposer({ send, stop }) {
   on("erased", () => write(""));
 }
 
-export function drawComposer(conversation) {
+export function drawComposer(open) {
+  conversation = open;
   if (draftKey !== conversation.draftKey) {
     draftKey = conversation.draftKey;
+    isQueued = false;
     $("message").value = drafts.get(draftKey)?.text ?? "";
   }
   const isReadOnly = conversation.transcript?.can_go_on === false;
   $("composer").hidden = isReadOnly;
   $("read-only").hidden = !isReadOnly;
-  if ($("send").hidden !== conversation.isBusy) swapButtons(conversation.isBusy);
+  drawButtons();
+  if (isQueued && !conversation.live) $("composer").requestSubmit();
 }
 
-function swapButtons(isBusy) {
+function drawButtons() {
+  const hasText = Boolean($("message").value.trim());
+  isQueued &&= hasText;
+  $("queued").hidden = !(isQueued && conversation.live);
+  const maySend = !conversation.isBusy || (conversation.isRemembering && hasText && !isQueued);
+  if ($("send").hidden === maySend) swapButtons(maySend);
+}
+
+function swapButtons(maySend) {
   if (document.activeElement === $("stop")) $("message").focus();
-  $("send").hidden = isBusy;
-  $("stop").hidden = !isBusy;
+  $("send").hidden = !maySend;
+  $("stop").hidden = maySend;
   $("stop").disabled = true;
   setTimeout(() => ($("stop").disabled = false), STOP_AFTER_MS);
 }

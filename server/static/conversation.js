@@ -37,6 +37,11 @@ export class Conversation {
     return Boolean(this.live && !this.live.isOver);
   }
 
+  /** Whether the reply is whole, and the run is only learning from the message. */
+  get isRemembering() {
+    return this.isBusy && this.live.hasReplied;
+  }
+
   get draftKey() {
     return this.isNew ? "new" : this.id;
   }
@@ -59,8 +64,9 @@ export class Conversation {
 
   /** If the server does not take it, the text goes back to the draft. */
   async send(text) {
-    const earlier = unconfirmed.get(this.id); // it may have arrived after all, and must not be stored twice
-    const question = { id: earlier?.text === text ? earlier.id : newId(), text };
+    // The same words again are a retry, of a message that got no reply or that may have arrived after all.
+    const earlier = [this.#unanswered(), unconfirmed.get(this.id)].find((message) => message?.text === text);
+    const question = { id: earlier?.id ?? newId(), text };
     unconfirmed.set(this.id, question);
     try {
       await this.ask(question);
@@ -84,7 +90,7 @@ export class Conversation {
   /** Answers the approval that the user saw, and no other. */
   async decide(approval, decisions) {
     await this.load();
-    if (this.transcript.approval?.id !== approval.id) throw new Error("That approval was already answered.");
+    if (this.transcript.approval?.id !== approval.id) throw new Error(this.#whyTheApprovalWent());
     const { question, steps } = this.transcript.turns.at(-1) ?? { steps: [] };
     await this.#begin(question, steps, () => startRun(this.id, { command: { resume: { id: approval.id, decisions } } }));
   }
@@ -137,6 +143,18 @@ export class Conversation {
     }
   }
 
+  #unanswered() {
+    const { turns, has_later: hasLater, approval } = this.transcript ?? EMPTY;
+    return hasLater || approval || turns.at(-1)?.replies.length ? null : turns.at(-1)?.question;
+  }
+
+  /** An answer leaves its call in the turn. A server that crashed may have lost both. */
+  #whyTheApprovalWent() {
+    const last = this.transcript.turns.at(-1);
+    const isLost = this.#unanswered() && !last.steps.length && !last.failure && !this.transcript.run_id;
+    return isLost ? "The server no longer has that request. Retry asks again." : "That approval was already answered.";
+  }
+
   #turnOf({ question }) {
     return this.transcript?.turns.find(({ id, report }) => report && id === (question?.newId ?? question?.id));
   }
@@ -144,10 +162,8 @@ export class Conversation {
   #show(transcript) {
     const [before, sent] = [this.transcript, unconfirmed.get(this.id)];
     const isRunning = transcript.run_id && transcript.run_id !== this.#endedRunId;
-    if (!this.live && before?.approval && before.approval.id !== transcript.approval?.id) {
-      tell("That approval was already answered.");
-    }
     this.transcript = transcript;
+    if (!this.live && before?.approval && before.approval.id !== transcript.approval?.id) tell(this.#whyTheApprovalWent());
     if (sent && transcript.turns.some(({ id }) => id === sent.id)) unconfirmed.set(this.id, null);
     else if (sent && !isRunning && !this.isBusy && !this.around) this.#giveBack(sent);
     if (!this.isBusy) {

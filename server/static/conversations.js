@@ -26,6 +26,7 @@ export function startConversations() {
   onNavigation(draw);
   on("asked", moveToTop);
   on("learned", () => load());
+  on("returned", () => load());
   on("removed", () => load(true));
   on("erased", () => load(true));
   load();

@@ -38,6 +38,7 @@ export function startFacts() {
     if (factIds) known.fresh = new Set(factIds);
     loadFacts();
   });
+  on("returned", () => loadFacts());
   on("removed", () => loadFacts(true));
   on("erased", () => loadFacts(true));
   $("filters").onchange = refilter;

@@ -3,6 +3,7 @@
 import { memory } from "./api.js";
 
 const RENDER_EVERY_MS = 600;
+const LONG_SILENCE_MS = 20_000;
 const RESULT_CHARS = 4_000;
 const REASONING = /^\s*<(think|thinking)>.*?(<\/\1>|$)/s;
 
@@ -14,18 +15,22 @@ export class LiveTurn {
   /** Why the run failed, as the server put it. */
   error;
   isOver = false;
+  /** Whether the run has sent nothing for a long while. */
+  isSilent = false;
 
   #messages = [];
   #streamed = "";
   #rendered;
   #isRendering = false;
   #isStale = false;
+  #silence;
   #onChange;
 
   constructor(question, steps, onChange) {
     this.question = question;
     this.#rendered = steps;
     this.#onChange = onChange;
+    this.#watchForSilence();
   }
 
   /** Whether the reply is whole, and only learning from the message is left. */
@@ -54,7 +59,17 @@ export class LiveTurn {
       this.#streamed += textOf(data[0]);
       this.#render();
     }
+    this.#watchForSilence();
     this.#onChange();
+  }
+
+  #watchForSilence() {
+    this.isSilent = false;
+    clearTimeout(this.#silence);
+    this.#silence = setTimeout(() => {
+      this.isSilent = true;
+      if (!this.isOver) this.#onChange();
+    }, LONG_SILENCE_MS);
   }
 
   #takeState({ messages, memory_report: report }) {

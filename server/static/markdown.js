@@ -26,12 +26,13 @@ export function withBlanks(text) {
 
 function build(node) {
   if (typeof node === "string") return withBlanks(node);
-  const { tag, children, dir, href, start, align, language } = node;
+  const { tag, children, dir, href, start, align, checked, language } = node;
   if (tag === "pre") return codeBlock(children[0], language);
   const made = element(HEADINGS[tag] ?? tag, {}, children.map(build));
   if (dir) made.dir = dir;
   if (start !== undefined) made.start = start;
   if (align) made.style.textAlign = align;
+  if (checked !== undefined) made.className = checked ? "checked" : "unchecked";
   if (href) Object.assign(made, { href, title: href, target: "_blank", rel: "noopener noreferrer" });
   return tag === "table" ? element("div", { className: "table", dir: made.dir, tabIndex: 0 }, made) : made;
 }

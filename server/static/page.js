@@ -1,5 +1,6 @@
 // Signs in, and starts each part of the page.
 
+import { announce } from "./changes.js";
 import { startChat } from "./chat.js";
 import { startConversations } from "./conversations.js";
 import { $ } from "./dom.js";
@@ -19,3 +20,4 @@ startConversations();
 startFacts();
 startSearch();
 startTransfer();
+document.addEventListener("visibilitychange", () => document.hidden || announce("returned"));

@@ -46,7 +46,14 @@ export function drawLiveSteps(view, live) {
   steps.forEach((step, place) => step.type === "text" && setTail(list.children[place], step.tail ?? ""));
   const activity = view.querySelector(".activity");
   activity.hidden = live.isOver;
-  activity.textContent = live.hasReplied ? "Remembering" : "";
+  activity.textContent = activityOf(live);
+}
+
+function activityOf({ hasReplied, isSilent, steps }) {
+  if (hasReplied) return "Remembering";
+  if (!isSilent) return "";
+  const isCalling = steps.some((step) => step.type === "call" && !step.outcome);
+  return `Still waiting for the ${isCalling ? "tool" : "model"}. You can stop and retry.`;
 }
 
 function stepView(step, unfinished) {

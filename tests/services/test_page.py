@@ -118,7 +118,7 @@ def test_an_import_shows_progress_and_a_search_opens_its_conversation_at_the_mes
     said = [{"role": ("user", "assistant")[n % 2], "content": f"Bus {n} was late again"} for n in range(150)]
     said[10]["content"] = "The kayak is in the shed"
     file = tmp_path / "chats.json"
-    file.write_text(json.dumps([{"thread_id": "old/chat ü", "messages": said}]))
+    file.write_text(json.dumps([{"thread_id": "old/chat ü", "at": "2020-06-15T12:00:00Z", "messages": said}]))
     with ann.page.expect_response(re.compile("progress=true")):
         ann.page.locator("#file").set_input_files(file)
     expect(ann.page.locator("#news")).to_have_text("Imported 0 facts and 150 messages.")
@@ -133,6 +133,7 @@ def test_an_import_shows_progress_and_a_search_opens_its_conversation_at_the_mes
     ann.page.get_by_role("link", name="Has “kayak”").click()
     expect(ann.page.locator(".found")).to_have_text("The kayak is in the shed")
     expect(ann.page.locator(".found")).to_be_in_viewport()
+    expect(ann.page.locator(".day")).to_have_text([re.compile("2020")])
     expect(ann.box).to_be_hidden()
     ann.click("Show later messages")
     expect(ann.log).to_contain_text("Bus 149")
@@ -162,10 +163,19 @@ def test_a_large_export_comes_back_after_erasing_and_goes_on(ann, model, tmp_pat
 
 def test_a_thread_that_the_server_has_lost_goes_on(ann, model):
     ann.say("Hello")
-    ann.api.delete(f"/threads/{ann.page.url.split('/')[-1]}").raise_for_status()  # as a crash does to langgraph dev
+    thread = f"/threads/{ann.page.url.split('/')[-1]}"
+    ann.api.delete(thread).raise_for_status()  # as a crash does to langgraph dev
     ann.say("Still there?")
     assert last_prompt(model) == ["Hello", "Noted.", "Still there?"]
     assert ann.stored() == ["Hello", "Noted.", "Still there?", "Noted."]
+
+    model.reply = lambda _: calling("send_mail", to="bo")
+    ann.say("Write to Bo")
+    ann.api.delete(thread).raise_for_status()
+    ann.click("Approve")
+    expect(ann.page.get_by_role("alert")).to_contain_text("no longer has that request")
+    ann.click("Retry")
+    expect(ann.page.get_by_role("group", name="Approval needed")).to_be_visible()
 
 
 # Replies
@@ -245,14 +255,30 @@ def test_a_failure_is_explained_and_retried_without_storing_the_message_twice(an
     expect(ann.log).to_contain_text("refused this server's API key")
     model.reply = lambda _: HANG
     asked = len(model.requests)
+    ann.page.clock.install()
     ann.click("Retry")
     eventually(lambda: ann.page.wait_for_timeout(20) or len(model.requests) > asked)
+    eventually(lambda: ann.page.clock.fast_forward("01:00") or "Still waiting for the model" in ann.log.inner_text())
     ann.click("Stop")
     expect(ann.log).to_contain_text("Stopped.")
     model.reply = lambda _: "Noted."
-    ann.click("Retry")
+    ann.enter("Message", "I like tea.")
     expect(ann.log).to_contain_text("Learned I like tea")
     assert (ann.stored(), last_prompt(model)) == (["I like tea.", "Noted."], ["I like tea."])
+    ann.say("I like tea.")
+    assert ann.stored() == ["I like tea.", "Noted."] * 2
+
+
+def test_a_message_that_is_sent_while_the_last_is_remembered_follows_it(ann, model):
+    working, model.memory = model.memory, lambda asked: model.go_on.wait(60) and working(asked)
+    ann.enter("Message", "I like tea.")
+    expect(ann.log).to_contain_text("Remembering")
+    ann.enter("Message", "Thanks")
+    expect(ann.page.locator("#queued")).to_be_visible()
+    model.go_on.set()
+    expect(ann.turns).to_have_count(2)
+    expect(ann.box).to_be_empty()
+    assert ann.stored() == ["I like tea.", "Noted.", "Thanks", "Noted."]
 
 
 def test_what_is_typed_or_under_way_outlasts_a_double_click_a_refusal_and_a_reload(ann, model):
@@ -371,6 +397,10 @@ def test_facts_are_grouped_and_filtered_and_the_expired_and_shared_are_shown(vis
         ann.page.get_by_label(menu, exact=True).select_option(choice)
         expect(ann.facts).to_have_text([re.compile(found)])
 
+    ann.add_fact("Lunch is at noon", space=f"team-{ann.name}")
+    ann.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # as on coming back to the tab
+    expect(ann.facts).to_have_count(2)
+
 
 def test_changing_facts_loses_neither_what_is_typed_nor_the_place(visit):
     ann = visit()
@@ -480,11 +510,12 @@ def test_every_refusal_has_a_way_in_or_out(visit, server):
     ann.sign_in(f"“{ann.token}” ")
     ann.box.fill("A draft")
 
+    ann.page.clock.install()
     ann.page.goto(f"{server.url}/?user_id=bob")
     ann.click("Open my own memory")
     expect(ann.facts).to_have_count(1)
     ann.page.evaluate("(token) => (sessionStorage.token = token)", token_of(ann.name, seconds=-60))
-    ann.click("Pin")
+    ann.page.clock.fast_forward("02:00:00")
     expect(alert).to_contain_text("expired")
     assert "bees" not in ann.everything_held()
     ann.sign_in(ann.token)

@@ -58,6 +58,15 @@ def test_each_block_has_the_direction_of_its_first_letter_outside_code():
     assert blocks == [("p", "rtl"), ("ul", "rtl"), ("li", "rtl"), ("li", "ltr"), ("p", None)]
 
 
+def test_a_task_list_has_its_ticks():
+    items = [element for element in elements(render("- [x] Pack\n- [ ] Go\n- Rest")) if element["tag"] == "li"]
+    assert [(item.get("checked"), *item["children"]) for item in items] == [
+        (True, "Pack"),
+        (False, "Go"),
+        (None, "Rest"),
+    ]
+
+
 def test_an_address_is_a_link_and_a_files_name_is_not():
     links = [element.get("href") for element in elements(render("See https://example.com/a, and main.py."))]
     assert links == [None, "https://example.com/a"]
