@@ -1,5 +1,6 @@
 """The records of long-term memory, and the changes that can be asked of it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -100,6 +101,8 @@ class Message(Found):
     """The id of the user who put it into a space."""
     excerpt: str | None = field(default=None, compare=False)
     """In a search result, the part of a long message that matched."""
+    outdated_at: datetime | None = field(default=None, compare=False)
+    """In what is recalled, when something that it says was changed, finished or withdrawn."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +118,12 @@ class Note:
 
 
 Record = Fact | Message | Note
+
+
+def time_order(record: Fact | Message) -> tuple[datetime, str, int]:
+    """A key for sorting as things were said. Of threads that have only a day, "chat 9" stands before "chat 10"."""
+    thread = re.sub(r"\d+", lambda number: number[0].zfill(12), record.thread_id or "")
+    return record.at, thread, record.position if isinstance(record, Message) else 0
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ what was recalled for this turn behind the history.
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from itertools import groupby
 from typing import TypeVar
 
@@ -16,8 +17,9 @@ from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage
 from threadkeep.memory_store.checks import MAX_MESSAGE_CHARS, checked_text, clean
 from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.messages import text_of
-from threadkeep.memory_store.records import Fact, Message
+from threadkeep.memory_store.records import Fact, Message, time_order
 from threadkeep.memory_store.search.question import read_question
+from threadkeep.memory_store.search.reasons import OVERVIEW, is_gathered
 from threadkeep.memory_store.short_term import last_user_message
 from threadkeep.nodes.limits import stretched_budget
 from threadkeep.nodes.model.clients import api_of, client_of
@@ -48,6 +50,10 @@ SPACES = (
     ' not about the user: "I" and "we" in them are whoever wrote them. Cite a document by its [source].'
 )
 NO_FALSE_CLAIM = "Never say that you have forgotten or erased something unless a note here or a tool's result says so."
+LATER_HOLDS = "In the order said. Where one is marked outdated, some or all of it was later changed, done or dropped."
+THERE_IS_MORE = (
+    "Your memory holds more on this than is shown here. If you give a list or a total, say that it may be incomplete."
+)
 HEADINGS = {
     "profile": "Who they are",
     "safety": "Health",
@@ -156,7 +162,7 @@ def _date_reminder(turn: Turn, recalled: Recalled) -> list[str]:
     """
     if not recalled.messages or not (question := read_question(turn.text)).has("last_time"):
         return []
-    day = _day(recalled.messages[0])
+    day = _day(recalled.messages[0].at)
     if question.language.code == "en" and turn.text.isascii():
         return [f'When asked what was discussed, start your answer with the date: "On {day}, we".']
     return [f"When asked what was discussed, answer in the user's language, and start with the date: {day}."]
@@ -194,13 +200,14 @@ def _lasting_sections(turn: Turn, recalled: Recalled, rules: str) -> list[str]:
 
 
 def _sections_of_this_turn(turn: Turn, recalled: Recalled) -> list[str]:
-    past = sorted(recalled.messages, key=lambda message: (message.at, message.thread_id, message.position))
+    past = sorted(recalled.messages, key=time_order)
+    preface = LATER_HOLDS if any(message.outdated_at for message in past) else ""
     return [
         _section("user_facts", _facts(recalled.facts, turn)),
-        _section("past_messages", [f"- On {_day(m)}, {_said(m, m.excerpt or m.text)}" for m in past]),
+        _section("past_messages", [_past_message(message) for message in past], preface),
         _section("shared_spaces", _of_spaces(recalled, turn), SPACES),
         _section("documents", [_document(doc) for doc in _best_at_the_ends(recalled.documents)], DOCUMENTS),
-        _section("this_turn", turn.notices),
+        _section("this_turn", [THERE_IS_MORE, *turn.notices] if recalled.has_more else turn.notices),
     ]
 
 
@@ -221,8 +228,10 @@ def _section(name: str, lines: Sequence[str], preface: str = "") -> str:
 
 
 def _facts(facts: Sequence[Fact], turn: Turn) -> list[str]:
-    """An overview of the user keeps its order, under headings. Matches for a question are laid out by rank."""
-    if not any("overview" in fact.signals for fact in facts):
+    """A set is laid out by time and matches by rank. An overview of the user keeps its order, under headings."""
+    if any(map(is_gathered, facts)):
+        return [_fact(fact, turn) for fact in sorted(facts, key=time_order)]
+    if not any(OVERVIEW in fact.signals for fact in facts):
         return [_fact(fact, turn) for fact in _best_at_the_ends(facts)]
     lines = []
     for heading, group in groupby(facts, key=_heading):
@@ -265,8 +274,13 @@ def _notes_on(fact: Fact, turn: Turn, verb: str) -> str:
     return ", ".join(notes)
 
 
-def _day(message: Message) -> str:
-    return f"{message.at.day} {message.at:%B %Y}"
+def _past_message(message: Message) -> str:
+    line = f"- On {_day(message.at)}, {_said(message, message.excerpt or message.text)}"
+    return f"{line} (outdated since {_day(message.outdated_at)})" if message.outdated_at else line
+
+
+def _day(at: datetime) -> str:
+    return f"{at.day} {at:%B %Y}"
 
 
 def _said(message: Message, text: str) -> str:

@@ -14,6 +14,8 @@ from threadkeep.memory_store.messages import append, messages_between, text_of, 
 from threadkeep.memory_store.qdrant.names import documents_of
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.search.in_conversation import question_in, space_facts_for
+from threadkeep.memory_store.search.reasons import is_cut_short
+from threadkeep.memory_store.search.repeats import without_repeats
 from threadkeep.memory_store.short_term import last_user_message, unanswered
 from threadkeep.memory_store.summaries import read_summary
 from threadkeep.nodes import edits
@@ -98,9 +100,11 @@ def recall(turn: Turn, memory: LongTermMemory, /) -> Recalled:
         return Recalled(essential=essential)
     facts = memory.relevant_facts(turn.text, window=turn.window, besides=essential, now=turn.now)
     if turn.mode == "profile":
-        return Recalled(essential=essential, facts=facts)
+        return Recalled(essential=essential, facts=facts, has_more=is_cut_short(facts))
     messages = memory.relevant_messages(turn.text, window=turn.window, thread_id=turn.thread_id, now=turn.now)
-    return Recalled(essential=essential, facts=facts, messages=messages)
+    has_more = is_cut_short(facts) or is_cut_short(messages)
+    facts, messages = without_repeats(facts, messages)
+    return Recalled(essential=essential, facts=facts, messages=messages, has_more=has_more)
 
 
 def _recall_spaces(run: Run, spaces: Sequence[str]) -> None:
@@ -193,7 +197,7 @@ def _read_thread(run: Run, thread: Sequence[AnyMessage], was_trimmed: bool) -> N
     shown = run.window(thread)
     positions = [stored.messages[message.id].position for message in shown if message.id in stored.messages]
     unsummarized: list[Message] = []
-    if positions and run.setup.trim_history and (was_trimmed or len(shown) < len(thread)):
+    if positions and run.setup.trim_history and (was_trimmed or run.setup.cacheable or len(shown) < len(thread)):
         run.summary, run.window_start = read_summary(run.records, run.thread_id), min(positions)
         since = max(run.summary.covers, run.window_start - 3 * summarize.BATCH)
         unsummarized = messages_between(run.records, run.thread_id, since, run.window_start)

@@ -48,6 +48,8 @@ class Recalled:
     space_facts: Sequence[Fact] = ()
     """Those of the run's spaces, each with its `space`. They are not the user's words."""
     space_documents: Sequence[Document] = ()
+    has_more: bool = False
+    """Whether the question asks for a whole set, and only part of that set is here."""
 
 
 @dataclass(frozen=True)

@@ -5,25 +5,28 @@ python -m threadkeep.evals.recall.fit LOCOMO_FILE BEAM_FOLDER [CACHE_FILE]
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from langchain_core.messages import BaseMessage
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from threadkeep.evals.recall.datasets import Conversation, read_beam, read_locomo
+from threadkeep.evals.recall.datasets import Conversation, Probe, read_beam, read_locomo
 from threadkeep.evals.recall.peers import Threadkeep, scratch_memory
 from threadkeep.evals.recall.retrieval import HEADLINE_K
 from threadkeep.evals.recall.vector_cache import CachedEmbeddings
 from threadkeep.memory_store.embedding.embedder import LocalEmbeddings
 from threadkeep.memory_store.long_term import records_of
 from threadkeep.memory_store.memory import Memory
+from threadkeep.memory_store.search.changes import subject_of
 from threadkeep.memory_store.search.queries import pool_for
 from threadkeep.memory_store.search.question import read_question
 from threadkeep.memory_store.search.ranking import signals
+from threadkeep.memory_store.text.sentences import sentences
 
 CUT_OFFS = {HEADLINE_K: 0.85, 2: 0.15}
 """The ranks at which recall is optimised, each with its weight.
@@ -65,6 +68,7 @@ def tabulate(memory: Memory, data_sets: Sequence[Sequence[Conversation]]) -> tup
     """The names of the signals, and their values for the candidates that a real search gathers."""
     rows = []
     numbered = [(number, conversation) for number, some in enumerate(data_sets) for conversation in some]
+    ids = [conversation.id for _, conversation in numbered]  # two forms of one conversation share a fold
     for user, (data_set, conversation) in enumerate(numbered):
         for thread in conversation.threads:
             Threadkeep(memory).add(str(user), thread)
@@ -72,7 +76,7 @@ def tabulate(memory: Memory, data_sets: Sequence[Sequence[Conversation]]) -> tup
         for probe in conversation.probes:
             if pool := pool_for(records, read_question(probe.text, conversation.end), HEADLINE_K):
                 gains = [(hit.metadata["id"] in probe.evidence) / len(probe.evidence) for hit in pool.hits]
-                rows.append((signals(pool), gains, data_set, user))
+                rows.append((signals(pool), gains, data_set, ids.index(conversation.id)))
     names, shape = list(rows[0][0]), (len(rows), max(len(row[1]) for row in rows))
     values, gain = np.zeros((*shape, len(names)), np.float32), np.zeros(shape, np.float32)
     padding = np.full(shape, _PADDING, np.float32)
@@ -107,27 +111,55 @@ def fit(table: Table, used: NDArray[np.bool_] | None = None) -> Array:
     return minimize(loss, np.zeros(len(used)), jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x
 
 
-def cross_validate(table: Table, used: NDArray[np.bool_] | None = None) -> list[float]:
-    """Recall when each conversation is ranked by weights fitted on the others."""
-    scores = np.zeros_like(table.gain)
-    for conversation in np.unique(table.conversation):
-        held_out = table.conversation == conversation
-        scores[held_out] = table[held_out].scores(fit(table[~held_out], used))
+def cross_validate(table: Table, folds: NDArray[np.intp]) -> list[float]:
+    """Recall when each fold is ranked by weights fitted on the others.
+
+    A signal that is never set in the others, as the speaker's is not in a chat with an assistant, keeps its weight.
+    """
+    scores, usual = np.zeros_like(table.gain), fit(table)
+    for fold in np.unique(folds):
+        held_out, others = folds == fold, table[folds != fold]
+        scores[held_out] = table[held_out].scores(np.where(others.signals.any(axis=(0, 1)), fit(others), usual))
     return table.recall(scores)
+
+
+def in_bursts(conversation: Conversation) -> Conversation:
+    """The same talk as people type it on a phone, a sentence to a message.
+
+    Of an evidence message, the sentence with most words of the answer and the question is the evidence.
+    """
+    said = {m.id: [s.text for s in sentences(m.text)] or [m.text] for t in conversation.threads for m in t.messages}
+
+    def cut(message: BaseMessage) -> list[BaseMessage]:
+        return [
+            message.model_copy(update={"content": text, "id": f"{message.id}.{number}"})
+            for number, text in enumerate(said[message.id])
+        ]
+
+    def best_sentence(message_id: str, probe: Probe) -> str:
+        answer, question = subject_of(probe.answer or ""), subject_of(probe.text)
+        worth = [(2 * len(answer & subject_of(t)) + len(question & subject_of(t)), len(t)) for t in said[message_id]]
+        return f"{message_id}.{worth.index(max(worth))}"
+
+    threads = [replace(t, messages=[part for m in t.messages for part in cut(m)]) for t in conversation.threads]
+    probes = [replace(p, evidence=frozenset(best_sentence(id_, p) for id_ in p.evidence)) for p in conversation.probes]
+    return replace(conversation, threads=threads, probes=probes)
 
 
 def main(locomo: Path, beam: Path, cache: Path | None = None) -> None:
     with scratch_memory(CachedEmbeddings(LocalEmbeddings(), cache)) as memory:
-        names, table = tabulate(memory, [read_locomo(locomo), read_beam(beam)])
+        people = read_locomo(locomo)
+        names, table = tabulate(memory, [people, read_beam(beam), [in_bursts(one) for one in people]])
     weights = fit(table).round(1)
     print("WEIGHTS =", dict(zip(names, weights.tolist(), strict=True)))
 
     def show(label: str, recalls: list[float]) -> None:
         print(f"| {label} |", " | ".join(f"{recall:.3f}" for recall in recalls), "|", flush=True)
 
-    print(f"| Recall@{HEADLINE_K} | LoCoMo | BEAM |")
+    print(f"| Recall@{HEADLINE_K} | LoCoMo | BEAM | LoCoMo in bursts |")
     show("all signals", table.recall(table.scores(weights)))
-    show("cross-validated", cross_validate(table))
+    show("cross-validated by conversation", cross_validate(table, table.conversation))
+    show("cross-validated by data set", cross_validate(table, 1 * (table.data_set == 1)))
     show("a perfect ranking of the candidates", table.recall(table.gain))
     for name in names:
         show(f"refitted without {name}", table.recall(table.scores(fit(table, np.array(names) != name))))

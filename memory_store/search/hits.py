@@ -110,6 +110,8 @@ def gather(
 
 def with_speakers(records: UserRecords, question: Question) -> Question:
     """The question with the speakers that it names, found by looking up its capitalised words in the store."""
+    if question.speakers:
+        return question
     text = " ".join(question.texts)
     capitalised = {unmarked(word): word for name in _CAPITALISED.findall(text) for word in tokens(name)}
     names = [capitalised[word] for word in question.topic if word in capitalised][:MAX_NAMES]
@@ -119,10 +121,12 @@ def with_speakers(records: UserRecords, question: Question) -> Question:
     return question.about(speakers) if speakers else question
 
 
-def keyword_request(question: Question, where: models.Filter, corpus: models.Filter, limit: int) -> models.QueryRequest:
+def keyword_request(
+    words: Sequence[str], where: models.Filter, corpus: models.Filter, limit: int, codes: Sequence[str] = ()
+) -> models.QueryRequest:
     """A word's rarity is counted within `corpus` only, so that one user's words do not shift another's ranking."""
     return models.QueryRequest(
-        query=query_vector(question.keywords, question.codes),
+        query=query_vector(words, codes),
         using=KEYWORDS,
         filter=where,
         params=models.SearchParams(idf=models.IdfCorpusParams(corpus=corpus)),
@@ -164,7 +168,9 @@ def _list(records: UserRecords, question: Question, vector: list[float], scopes:
     requests = [models.QueryRequest(query=vector, filter=s.where, limit=s.depth, with_payload=False) for s in scopes]
     if question.keywords:
         corpus = records.filter()
-        requests += [keyword_request(question, scope.where, corpus, scope.depth) for scope in scopes]
+        requests += [
+            keyword_request(question.keywords, scope.where, corpus, scope.depth, question.codes) for scope in scopes
+        ]
     lists = _Lists()
     for number, points in enumerate(records.collection.query(*requests)):
         lists.add(points, scopes[number % len(scopes)].weight, by_keywords=number >= len(scopes))

@@ -6,13 +6,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.search.hits import Hit
-from threadkeep.memory_store.search.question import Question, plain_text
+from threadkeep.memory_store.search.question import Question, plain_text, roots_of
+from threadkeep.memory_store.text.languages import by_character
 
 Column = NDArray[np.float64]
 
 READ_CHARS = 1000
 """How much of a passage is read. Only the passages of a huge message are longer."""
+UNRELATED, ANSWER = 0.1, 0.4
+"""The typical closeness of each to a question."""
 
 
 def column(values: Iterable[float]) -> Column:
@@ -22,14 +26,21 @@ def column(values: Iterable[float]) -> Column:
 class Pool:
     """A row for each candidate."""
 
-    def __init__(self, question: Question, hits: Sequence[Hit]) -> None:
+    def __init__(self, question: Question, hits: Sequence[Hit], embedder: Embedder) -> None:
         self.question, self.hits = question, hits
         self.texts = [hit.passage[:READ_CHARS] for hit in hits]
         self.plain = [plain_text(text) for text in self.texts]
+        self.words = [by_character(text.split()) for text in self.plain]
         listed = [hit.cosine for hit in hits if hit.cosine > -1]
-        self.cosine = np.array([hit.cosine for hit in hits]).clip(min=min(listed, default=0))
+        cosine = np.array([hit.cosine for hit in hits]).clip(min=min(listed, default=0))
+        self.closeness = embedder.closeness(cosine)
+        least_spread = embedder.cosine_at(ANSWER) - embedder.cosine_at(UNRELATED)
+        self.meaning = (cosine - cosine.min()) / max(np.ptp(cosine), least_spread)
+        """From 0 for the furthest candidate to at most 1. Small differences stay small when all are alike."""
         self.bm25 = np.array([hit.bm25 for hit in hits])
         self.assistant = column(hit.metadata["role"] == "assistant" for hit in hits)
+        self.user = 1 - self.assistant
+        self.is_between_people = not self.assistant.any()
         self.position = np.array([hit.metadata["position"] for hit in hits])
         self.thread = np.unique([hit.metadata["thread_id"] for hit in hits], return_inverse=True)[1]
         self._places = list(zip(self.thread.tolist(), self.position.tolist(), strict=True))
@@ -51,18 +62,16 @@ class Pool:
         rows = self.neighbours(step)
         return np.where(rows >= 0, values[..., rows], 0.0)
 
-    def within(self, values: Column, steps: range) -> Column:
-        return np.sum([self.beside(values, step) for step in steps], axis=0)
-
     def best_in_thread(self, values: Column) -> Column:
-        best = np.zeros(self.thread.max() + 1)
-        np.maximum.at(best, self.thread, values)
-        return best[self.thread]
+        """For each candidate, the highest value in its thread. The values must not be negative."""
+        best = np.zeros((self.thread.max() + 1, *values.shape[:-1]))
+        np.maximum.at(best, self.thread, values.T)
+        return best[self.thread].T
 
     @cached_property
     def matches(self) -> Column:
         """A row for each topic word: which candidates have it."""
-        roots = self.question.roots()
+        roots = roots_of(self.question.topic)
         everything = "|".join(self.plain)  # one look here rules out most forms
         rows = np.zeros((len(roots), len(self.hits)))
         for row, forms in zip(rows, roots, strict=True):
@@ -71,7 +80,11 @@ class Pool:
                     row[[form in text for text in self.plain]] = 1
         return rows
 
+    @cached_property
+    def has_every_word(self) -> Column:
+        return self.matches.min(axis=0) if len(self.matches) else np.zeros(len(self.hits))
+
     def coverage(self, matches: Column) -> Column:
         """The share of the topic words that are there, the rarer among the candidates counting for more."""
         rarity = np.log1p(len(self.hits) / (self.matches.sum(axis=1) + 1))
-        return rarity @ (matches > 0) / max(rarity.sum(), 1e-9)
+        return rarity @ matches / max(rarity.sum(), 1e-9)

@@ -1,6 +1,6 @@
 """Finding a user's facts and messages."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
@@ -13,14 +13,14 @@ from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.search import timeline
 from threadkeep.memory_store.search.hits import gather, keyword_request, with_speakers
 from threadkeep.memory_store.search.pool import Pool
-from threadkeep.memory_store.search.question import Question, plain_text, read_question
+from threadkeep.memory_store.search.question import Question, read_question, roots_of, share_of
 from threadkeep.memory_store.search.ranking import rank
 from threadkeep.memory_store.text.passages import WHOLE_MESSAGE_CHARS, passages
 from threadkeep.memory_store.user_records import UserRecords
 
 FACT_DEPTH = 20
 FACT_KEYWORD_WEIGHT = 0.35
-"""What the best keyword match adds to a fact's cosine, if it has every word of the topic."""
+"""What the best keyword match adds to a fact's closeness, if it has every word of the topic."""
 
 
 def search_facts(records: UserRecords, text: str, top_k: int, current_at: datetime | None) -> list[Fact]:
@@ -32,6 +32,11 @@ def search_facts(records: UserRecords, text: str, top_k: int, current_at: dateti
 
 def cosine_of(found: Fact) -> float:
     return found.signals["meaning"]
+
+
+def match_of(records: UserRecords, signals: Mapping[str, float]) -> float:
+    """A fact's closeness to the question, plus what its keywords add."""
+    return records.collection.embedder.closeness(signals["meaning"]) + signals.get("keywords", 0.0)
 
 
 def search_messages(records: UserRecords, text: str, top_k: int, now: datetime) -> list[Message]:
@@ -46,14 +51,14 @@ def search_messages(records: UserRecords, text: str, top_k: int, now: datetime) 
 
 
 def matching_facts(records: UserRecords, question: Question, top_k: int, current_at: datetime | None) -> list[Fact]:
-    """In order of their signals' sum. The score is the plain cosine. Without `current_at`, history is searched too."""
+    """In order of `match_of`. The score is the plain cosine. Without `current_at`, history is searched too."""
     if current_at:
         where = records.filter(record="fact", status="current", unexpired_at=current_at)
     else:
         where = records.filter(record="fact")
     vector, limit = vector_of(records, question), max(top_k, FACT_DEPTH)
     question = question.without("liking")
-    by_words = keyword_request(question, where, records.spaces_filter or where, limit)
+    by_words = keyword_request(question.keywords, where, records.spaces_filter or where, limit, question.codes)
     prefetch = models.Prefetch(
         query=by_words.query, using=by_words.using, filter=where, params=by_words.params, limit=limit
     )
@@ -67,15 +72,15 @@ def matching_facts(records: UserRecords, question: Question, top_k: int, current
     else:
         [nearest], rescored, scored = records.collection.query(requests[0]), [], []
     bm25 = {point.id: point.score / scored[0].score for point in scored if point.score > 0}
-    roots = question.roots()
+    roots = roots_of(question.topic)
     found = []
     for point in {point.id: point for point in nearest + rescored}.values():
         signals = {"meaning": point.score}
         if point.id in bm25:
-            share = _share(roots, (point.payload or {})["page_content"])
+            share = share_of(roots, (point.payload or {})["page_content"]) if roots else 0.5
             signals["keywords"] = FACT_KEYWORD_WEIGHT * bm25[point.id] * share
         found.append((point, signals))
-    found.sort(key=lambda pair: -sum(pair[1].values()))
+    found.sort(key=lambda pair: -match_of(records, pair[1]))
     return [from_payload(Fact, p.payload or {}, score=p.score, signals=signals) for p, signals in found[:top_k]]
 
 
@@ -100,7 +105,7 @@ def pool_for(records: UserRecords, question: Question, top_k: int, hidden: Colle
     """None if there is nothing to rank. `hidden` holds the keys of messages to leave out."""
     question = with_speakers(records, question)
     hits = gather(records, question, vector_of(records, question), top_k, hidden)
-    return Pool(question, hits) if hits else None
+    return Pool(question, hits, records.collection.embedder) if hits else None
 
 
 def vector_of(records: UserRecords, question: Question) -> list[float]:
@@ -110,14 +115,9 @@ def vector_of(records: UserRecords, question: Question) -> list[float]:
     return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)).mean(axis=0).tolist()
 
 
-def _share(roots: list[tuple[str, ...]], text: str) -> float:
-    plain = plain_text(text)
-    return sum(any(form in plain for form in forms) for forms in roots) / len(roots) if roots else 0.5
-
-
 def _excerpt(passage: str, question: Question) -> str:
     """The passages of a huge message are wide, and are narrowed to the part with most of the topic's words."""
-    roots = question.roots()
+    roots = roots_of(question.topic)
     while len(passage) > WHOLE_MESSAGE_CHARS:
-        passage = max((passage[start:end] for start, end in passages(passage)), key=lambda part: _share(roots, part))
+        passage = max((passage[start:end] for start, end in passages(passage)), key=lambda part: share_of(roots, part))
     return passage.strip()

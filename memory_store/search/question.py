@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 
 import regex
 
@@ -23,9 +23,9 @@ from threadkeep.memory_store.text.keywords import (
 from threadkeep.memory_store.text.languages import (
     ANY_LANGUAGE,
     Language,
-    SearchClass,
     WordClass,
     Words,
+    by_character,
     language_of,
 )
 from threadkeep.memory_store.text.passages import passages
@@ -62,12 +62,16 @@ class Question:
     marked: tuple[str, ...] = ()
     """Its words that were written with optional marks, as written. Older records are indexed under that form alone."""
 
-    def has(self, name: SearchClass) -> bool:
-        return ANY_LANGUAGE.has(self.plain, name)
+    def has(self, *names: WordClass) -> bool:
+        return bool(ANY_LANGUAGE.find(self._words, *names))
 
-    def without(self, name: SearchClass) -> "Question":
-        """With the words of this list out of the topic, unless they are all of it."""
-        return replace(self, topic=_without(self.topic, name) or self.topic)
+    @cached_property
+    def _words(self) -> Words:
+        return by_character(self.plain.split())
+
+    def without(self, *names: WordClass) -> "Question":
+        """With the words of these lists out of the topic, unless they are all of it."""
+        return replace(self, topic=_without(self.topic, *names) or self.topic)
 
     @property
     def keywords(self) -> tuple[str, ...]:
@@ -90,6 +94,20 @@ class Question:
         if self.period or self.has("last_time") or not self.has("about_me"):
             return False
         return not self.language.content(" ".join(self.topic), "telling", "vague")
+
+    @property
+    def looks_back(self) -> bool:
+        """Whether it asks what the user did or said."""
+        if self.speakers or self.has("last_time"):
+            return True
+        if self.has("asks_past"):
+            return self.has("own", "asks_assistant")
+        return self.has("own") and self.period is not None and not self.has("asks_advice")
+
+    @property
+    def is_about_own_matters(self) -> bool:
+        """True of "Where do I park?" and "When is my train?", but not of "How do I park?" or "Tell me a joke"."""
+        return self.looks_back or self.has("asks_tasks") or (self.has("own") and not self.has("asks_how"))
 
     @property
     def is_follow_up(self) -> bool:
@@ -121,16 +139,6 @@ class Question:
         topic = tuple(word for word in self.topic if word not in names)
         return replace(self, texts=texts, topic=topic or self.topic, speakers=tuple(speakers))
 
-    def roots(self) -> list[tuple[str, ...]]:
-        """For each topic word, strings to look for in a `plain_text`. If one is there, so is a form of the word."""
-        found: list[tuple[str, ...]] = []
-        for word in self.topic:
-            if is_unspaced(word):
-                found += [(pair,) for pair in pairs(word) or [word]]
-            else:
-                found.append((_root(word), *(f" {form} " for form in irregular_forms(word))))
-        return list(dict.fromkeys(found))
-
 
 def read_question(text: str, now: datetime | None = None) -> Question:
     """Without `now`, dates are words like any other."""
@@ -156,15 +164,37 @@ def plain_text(text: str) -> str:
     return f" {' '.join(unmarked_tokens(text))} "
 
 
-def _topic(text: str, language: Language) -> Words:
-    rest = " ".join(_without(unmarked_tokens(text), "about_me", "last_time", "talk", "no_topic"))
+def roots_of(words: Sequence[str]) -> list[tuple[str, ...]]:
+    """For each word, strings to look for in a `plain_text`. If one is there, so is a form of the word."""
+    found: list[tuple[str, ...]] = []
+    for word in words:
+        if is_unspaced(word):
+            found += [(pair,) for pair in pairs(word) or [word]]
+        else:
+            found.append((_root(word), *(f" {form} " for form in irregular_forms(word))))
+    return list(dict.fromkeys(found))
+
+
+def share_of(roots: Sequence[tuple[str, ...]], text: str) -> float:
+    """The share of these words that the text has in some form."""
+    plain = plain_text(text)
+    return sum(any(form in plain for form in forms) for forms in roots) / max(len(roots), 1)
+
+
+def topic_of(text: str, *ignoring: WordClass) -> Words:
+    """The words that say what a text is about, leaving out those of these lists too."""
+    return _topic(text, language_of(text), *ignoring)
+
+
+def _topic(text: str, language: Language, *ignoring: WordClass) -> Words:
+    rest = " ".join(_without(unmarked_tokens(text), "about_me", "last_time", "talk", "no_topic", *ignoring))
     spaced, unspaced = _grammar(language)
     for word in unspaced:
         rest = rest.replace(word, " ")
     return tuple(dict.fromkeys(word for word in rest.split() if word not in spaced))[:MAX_TOPIC_WORDS]
 
 
-def _without(said: Sequence[str], *names: SearchClass) -> Words:
+def _without(said: Sequence[str], *names: WordClass) -> Words:
     """The tokens that are on none of these lists. A run of an unspaced script is cut where an entry stood in it."""
     kept: list[str] = []
     for token in ANY_LANGUAGE.without(tuple(said), *names):

@@ -1,22 +1,30 @@
-"""Decide which search results are relevant at all, since a search returns its best matches however poor they are."""
+"""Decide which search results are relevant at all, since a search returns its best matches however poor they are.
+
+The thresholds are on the scale of `Embedder.closeness`, so they hold for any embedder.
+"""
 
 from datetime import datetime
 
 import numpy as np
 
 from threadkeep.memory_store.records import Fact, Message
-from threadkeep.memory_store.search.queries import Ranking, matching_facts, pool_for, vector_of
+from threadkeep.memory_store.search import needs
+from threadkeep.memory_store.search.queries import Ranking, match_of, matching_facts, pool_for, vector_of
 from threadkeep.memory_store.search.question import Question
 from threadkeep.memory_store.user_records import UserRecords
 
 MIN_FACT_MATCH = 0.2
-"""A fact's cosine, plus what its keywords add, must reach this."""
+"""A fact's closeness, plus what its keywords add, must reach this."""
 MIN_SHARE_OF_BEST_FACT = 0.45
 MIN_MESSAGE_MATCH = {10: 0.3, 80: 0.45}
-"""One message's cosine, plus `COVERAGE_WEIGHT` times its share of the topic's words, must reach this.
+"""One message's closeness, plus `COVERAGE_WEIGHT` times its share of the topic's words, must reach this.
 
 The threshold rises with the number of candidates, because more candidates give a better match by chance.
 """
+MIN_GENERAL_MATCH = {10: 0.45, 80: 0.7}
+"""The same for a question that anyone might ask. `threadkeep eval generic` justifies it."""
+MIN_PAST_MATCH = {10: 0.35, 80: 0.55}
+"""For one of those in the past tense, which may well be about the user's past: "What did the doctor advise?"."""
 COVERAGE_WEIGHT = 0.4
 MAX_SCORE_GAP = 8.0
 """How far below the best message's score another may be."""
@@ -25,37 +33,32 @@ MIN_CONTEXT_MATCH = 0.3
 WHOLE_EXCHANGES = 3
 """This many of the best messages come with their answer, or with the question that they answer."""
 
-# Each pair asks one thing about the past and about the present. The mean difference between their vectors points
-# towards "the past". A question whose vector leans that way looks back, even in a language that has no word lists.
-THEN_AND_NOW = (
-    ("Where did I work before?", "Where do I work?"),
-    ("What was it previously?", "What is it now?"),
-    ("What did I use to like?", "What do I like?"),
-    ("What was my old number?", "What is my number?"),
-)
-MIN_PASTNESS = 0.1
-"""The least cosine between a question and that direction."""
-
 
 def facts(records: UserRecords, question: Question, limit: int, now: datetime) -> list[Fact]:
     """Facts from the history are among them only if the question is about what used to be true."""
     if not question.has_subject:
         return []
-    found = _good(matching_facts(records, question, limit, current_at=None))
+    found = _good(records, matching_facts(records, question, limit, current_at=None))
     past = [fact for fact in found if not fact.is_current(now)]
-    if not past or _looks_back(records, question):
+    if not past or needs.asks_what_used_to_be(question, vector_of(records, question), records.collection.embedder):
         return found
     # A fact that has ended or expired, such as an illness or a task, also answers any question in the past tense.
     over = [fact for fact in past if not fact.replaced_by and question.has("asks_past")]
     current = matching_facts(records, question, limit, current_at=now)
-    return _good(sorted([*current, *over], key=lambda fact: -sum(fact.signals.values())))
+    return _good(records, sorted([*current, *over], key=lambda fact: -match_of(records, fact.signals)))
 
 
-def messages(records: UserRecords, question: Question, limit: int, hidden: set[str]) -> list[Message]:
+def messages(
+    records: UserRecords, question: Question, limit: int, hidden: set[str], *, is_general: bool = False
+) -> list[Message]:
+    """For a general question, only a message that is plainly about the same thing counts."""
     if not question.has_subject or not (pool := pool_for(records, question, limit, hidden)):
         return []
-    match = pool.cosine.clip(min=0) + COVERAGE_WEIGHT * pool.coverage(pool.matches)
-    if match.max() < np.interp(len(match), list(MIN_MESSAGE_MATCH), list(MIN_MESSAGE_MATCH.values())):
+    match = pool.closeness.clip(min=0) + COVERAGE_WEIGHT * pool.coverage(pool.matches)
+    least = MIN_MESSAGE_MATCH
+    if is_general:
+        least = MIN_PAST_MATCH if question.has("asks_past") else MIN_GENERAL_MATCH
+    if match.max() < np.interp(len(match), list(least), list(least.values())):
         return []
     ranking = Ranking(pool)
     in_context = np.max([pool.beside(match, step) for step in (-2, -1, 0, 1)], axis=0) >= MIN_CONTEXT_MATCH
@@ -69,16 +72,7 @@ def messages(records: UserRecords, question: Question, limit: int, hidden: set[s
     return [ranking.message(row) for row in list(dict.fromkeys(rows))[:limit]]
 
 
-def _good(found: list[Fact]) -> list[Fact]:
-    matches = [sum(fact.signals.values()) for fact in found]
+def _good(records: UserRecords, found: list[Fact]) -> list[Fact]:
+    matches = [match_of(records, fact.signals) for fact in found]
     least = max([MIN_FACT_MATCH, *(MIN_SHARE_OF_BEST_FACT * match for match in matches)])
     return [fact for fact, match in zip(found, matches, strict=True) if match >= least]
-
-
-def _looks_back(records: UserRecords, question: Question) -> bool:
-    if question.has("asks_before"):
-        return True
-    examples = np.array(records.collection.embedder.embed_documents([text for pair in THEN_AND_NOW for text in pair]))
-    examples /= np.linalg.norm(examples, axis=1, keepdims=True).clip(min=1e-9)
-    past, asked = (examples[::2] - examples[1::2]).mean(axis=0), np.array(vector_of(records, question))
-    return bool(past @ asked > MIN_PASTNESS * np.linalg.norm(past) * np.linalg.norm(asked))

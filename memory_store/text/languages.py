@@ -24,8 +24,13 @@ SearchClass = Literal[
     "talk", "no_topic", "last_time", "about_me", "asks_before", "asks_past", "asks_when", "asks_assistant",
     "refers_back", "liking", "dated", "first_person", "lasting",
 ]  # fmt: skip
-WordClass = CheckClass | ForgetClass | SearchClass
-"""The name of a word list. The top of languages.yaml says what each holds."""
+NeedClass = Literal[
+    "asks_tasks", "asks_plans", "asks_total", "asks_amount", "asks_which", "asks_history", "asks_all", "asks_advice",
+    "asks_how", "own", "task", "done", "plan", "taste", "change", "paying", "limit", "counts",
+    "people", "leaving", "asks_writing",
+]  # fmt: skip
+WordClass = CheckClass | ForgetClass | SearchClass | NeedClass
+"""The name of a word list. The tops of languages.yaml and needs.yaml say what each holds."""
 Words = tuple[str, ...]
 
 _GRAMMAR: tuple[WordClass, ...] = (
@@ -131,6 +136,11 @@ class Language:
         dropped = {index for place in self.find(said, *classes) for index in place}
         return tuple(word for index, word in enumerate(said) if index not in dropped)
 
+    def keywords(self, name: WordClass) -> Words:
+        """The longest word of each entry, to look up in the index before the entries are looked for in a text."""
+        entries = self.classes.get(name, ())
+        return tuple({"".join(e) if is_unspaced(e[0]) else max(e, key=len).removesuffix("*") for e in entries})
+
     def is_personal(self, text: str) -> bool:
         """Whether the speaker appears in the text, as a pronoun or in the ending of a verb."""
         return self.has(text, "self", "my") or any(word.endswith(self.self_endings) for word in words(text))
@@ -229,8 +239,9 @@ def _language(code: str, table: Mapping[str, str]) -> Language:
     )
 
 
-def _all_in_one(tables: Mapping[str, Mapping[str, str]]) -> Language:
-    listed = {name: ",".join(table.get(name, "") for table in tables.values()) for name in get_args(SearchClass)}
+def _all_in_one(tables: Sequence[Mapping[str, str]]) -> Language:
+    names = get_args(SearchClass) + get_args(NeedClass)
+    listed = {name: ",".join(table.get(name, "") for table in tables) for name in names}
     return Language(classes={name: _entries(text, search_words) for name, text in listed.items()}, read=search_words)
 
 
@@ -248,5 +259,5 @@ _TABLES = read_tables("languages.yaml")
 _UNKNOWN = Language()
 _KNOWN = tuple(_language(code, table) for code, table in _TABLES.items())
 _LANGUAGES_BY_WORD = _by_first_word(_KNOWN)
-ANY_LANGUAGE = _all_in_one(_TABLES)
+ANY_LANGUAGE = _all_in_one([*_TABLES.values(), *read_tables("needs.yaml").values()])
 """The search lists of every language together."""

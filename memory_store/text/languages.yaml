@@ -125,12 +125,11 @@ en:
   talk: >-
     talk*, discuss*, chat, chats, chatted, chatting, conversation*, session, sessions, spoke, speak, speaking, say,
     said, tell, told, mention*, ask, asked, remind, remember, recall, know, brought up, bring up, go over, went over,
-    covered, walk me through, happened, please, anything, everything, something, again, kind of, kinds of, type of,
+    covered, happened, please, anything, everything, something, again, kind of, kinds of, type of,
     types of
   no_topic: >-
     he, she, it, they, him, her, his, its, them, their, both, each, other, some, many, much, more, most, done, doing,
-    having, being, during, through, throughout, across, into, over, than, then, up, out, get, gets, getting, might,
-    different, various, specific, whose, whom, us
+    having, being, during, through, into, over, than, then, up, out, get, gets, getting, might, whose, whom, us
   last_time: >-
     last time, previous time, last conversation, previous conversation, last chat, previous chat, last session, previous
     session, last talk*, last spoke, last speak, last discuss*, left off, leave off, talk about last, talk about last

@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from langchain_core.documents import Document
 from langchain_core.messages import AnyMessage, ToolMessage
 
 from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.records import Fact, Message
+from threadkeep.memory_store.search.reasons import is_gathered
 from threadkeep.memory_store.short_term import in_groups, last_user_message
 from threadkeep.nodes.prompt.tokens import CountTokens, clip, count_messages
 from threadkeep.nodes.turn import Assemble, Cut, Prompt, Recalled, Turn
@@ -18,6 +21,8 @@ FRESH_OUTPUT_SHARES = (1 / 2, 1 / 4, 1 / 8)
 If it were cut to nothing, the model would only call the tool again.
 """
 STUB_TOKENS = 24
+NOTE_TOKENS = 60
+"""What a layout adds to a fact or a message at most: who said it, when, and whether it still holds."""
 LEADING_FACTS = 3
 """This many of the best facts are cut only after old history. The other facts are cut before it."""
 
@@ -49,6 +54,7 @@ def fit(
         messages = list(assemble(draft.turn, draft.recalled))
         if (tokens := reserved + count_messages(messages, draft.count)) <= budget:
             return Prompt(messages, tokens, draft.recalled, tuple(dict.fromkeys(draft.cut)))
+        draft.excess = tokens - budget
     raise PromptTooLargeError(tokens, budget)
 
 
@@ -60,6 +66,8 @@ class _Draft:
     count: CountTokens
     spared: Sequence[AnyMessage]
     cut: list[Cut] = field(default_factory=list)
+    excess: int = 0
+    """By how many tokens the last attempt was too long."""
 
     def ever_smaller(self) -> Iterator[None]:
         """Yields before the first cut and after each. This is the order in which things go."""
@@ -110,10 +118,22 @@ class _Draft:
                     yield
 
     def _drop(self, part: str, what: str, spare: int = 0) -> Iterator[None]:
-        while len(items := getattr(self.recalled, part)) > spare:
-            self.recalled = replace(self.recalled, **{part: items[:-1]})
-            self.cut.append(Cut(what, items[-1].id))  # type: ignore[arg-type]
+        """From the end. While the prompt is far too long, several go at once, so that a large set is quick to fit."""
+        while len(items := list(getattr(self.recalled, part))) > spare:
+            dropped = [items.pop()]
+            freed = self._most_tokens_of(dropped[0])
+            while len(items) > spare and (freed := freed + self._most_tokens_of(items[-1])) < self.excess:
+                dropped.append(items.pop())
+            has_more = self.recalled.has_more or any(map(is_gathered, dropped))
+            self.recalled = replace(self.recalled, has_more=has_more, **{part: items})
+            self.cut += [Cut(what, item.id) for item in dropped]  # type: ignore[arg-type]
             yield
+
+    def _most_tokens_of(self, item: Fact | Message | Document) -> int:
+        if isinstance(item, Document):
+            return self.budget
+        text = item.excerpt or item.text if isinstance(item, Message) else item.text
+        return 2 * self.count(text) + NOTE_TOKENS
 
     def _drop_essentials(self) -> Iterator[None]:
         """Yields before each cut too. Instructions go before safety facts."""

@@ -13,8 +13,8 @@ from threadkeep.memory_store.search.ranking import WEIGHTS
 NOW = datetime(2025, 6, 11, 12, tzinfo=UTC)
 USERS = yaml.safe_load((Path(__file__).parents[1] / "fixtures" / "ranking.yaml").read_text("utf-8"))
 # The signals that match words make up for each other, so they are broken together.
-WORD_SIGNALS = ("keywords", "phrase", "words in reply", "words so far", "words nearby")
-MAJOR_SIGNALS = ("meaning", "period", "answers a match", "thread", "speaker", "preference", "says when")
+WORD_SIGNALS = ("keywords", "words nearby")
+MAJOR_SIGNALS = ("meaning", "period", "neighbours", "thread", "speaker", "assistant", "lasting")
 
 
 def message(line):
