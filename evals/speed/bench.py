@@ -24,8 +24,9 @@ from langgraph.graph import START, MessagesState, StateGraph
 from threadkeep.evals.recall.peers import Peers, System, Threadkeep
 from threadkeep.evals.speed import workload
 from threadkeep.graph.build import build_graph
-from threadkeep.memory_store.embedding.embedder import DEFAULT_MODEL, LocalEmbeddings
+from threadkeep.memory_store.embedding.embedder import LocalEmbeddings
 from threadkeep.memory_store.memory import Memory
+from threadkeep.memory_store.qdrant.edge_disk import disk_bytes
 
 MESSAGES_PER_USER = 100
 FACTS_PER_USER = 20
@@ -88,10 +89,8 @@ class Bench:
 
 def bench(records: int, peers: Peers, on_step: Callable[[str], None] = lambda _: None) -> Bench:
     """Stores of `records` messages, a tenth and a hundredth of that, and one with a single user."""
-    from langchain_huggingface import HuggingFaceEmbeddings
-
     on_step("the embedder")
-    stock, ours = HuggingFaceEmbeddings(model_name=DEFAULT_MODEL), LocalEmbeddings()
+    stock, ours = workload.stock_embeddings(), LocalEmbeddings()
     embedding, cheap = _embedding(stock, ours), workload.Perturbed(ours)
     stores = []
     for size in (size for size in (records // 100, records // 10, records) if size >= MESSAGES_PER_USER):
@@ -108,7 +107,7 @@ def measure_store(users: int, each: int, stock: Embeddings, cheap: Embeddings, p
         folder = Path(scratch, "memory")
         with Memory.open(folder, embeddings=cheap) as memory:
             seconds = _fill(Threadkeep(memory), users, each)
-        disk = sum(_disk_bytes(file) for file in folder.rglob("*"))
+        disk = disk_bytes(folder)
         opened = subprocess.run([sys.executable, "-c", _OPEN, folder], capture_output=True, check=True)
         with Memory.open(folder, embeddings=cheap) as memory:
             searcher = _searcher(Threadkeep(memory), users)
@@ -201,9 +200,3 @@ def _turns(memory: Memory, users: int, texts: Iterator[str], runs: int) -> list[
             graph.invoke({"messages": text}, config, context=context)
             taken.append(1000 * (llm.called - started))
     return [taken[WARM_UP:] for taken in times]
-
-
-def _disk_bytes(file: Path) -> int:
-    """The store's files are sparse, so their blocks are counted where the system tells them."""
-    stat = file.stat()
-    return 512 * stat.st_blocks if hasattr(stat, "st_blocks") else stat.st_size

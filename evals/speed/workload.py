@@ -10,7 +10,8 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.messages import AIMessage, HumanMessage
 
 from threadkeep.evals.recall.datasets import Thread
-from threadkeep.memory_store.embedding.embedder import LocalEmbeddings
+from threadkeep.memory_store.embedding.embedder import DEFAULT_MODEL, LocalEmbeddings
+from threadkeep.memory_store.embedding.model_files import REVISIONS
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 THREAD_LENGTH = 20
@@ -46,6 +47,14 @@ def questions() -> Iterator[str]:
     combinations = list(product(("When", "Why", "Where", "How"), _PEOPLE, _DEEDS, _THINGS))
     random.Random(0).shuffle(combinations)
     return (f"{word} was it that {person} {deed} the {thing}?" for word, person, deed, thing in combinations)
+
+
+def stock_embeddings() -> Embeddings:
+    """The default model as plain langchain-huggingface runs it, in float32 like ours."""
+    from langchain_huggingface import HuggingFaceEmbeddings
+
+    options = {"revision": REVISIONS[DEFAULT_MODEL], "model_kwargs": {"dtype": "float32"}}
+    return HuggingFaceEmbeddings(model_name=DEFAULT_MODEL, model_kwargs=options)
 
 
 class Perturbed(Embeddings):

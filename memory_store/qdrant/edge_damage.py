@@ -36,6 +36,16 @@ def take_inventory(shard: Path, points_at_close: int | None = None) -> None:
     write_json(shard / _INVENTORY, inventory)
 
 
+def note_packing(shard: Path, points: int) -> None:
+    """Until the next inventory, segments come and go, and a crash may leave half of one for Edge to clear away."""
+    write_json(shard / _INVENTORY, {"sizes": {}, "points": points, "packing": True})
+
+
+def unpacked_points(shard: Path) -> int:
+    """In a closed shard. Deleted ones count too."""
+    return sum(file.stat().st_size for file in shard.glob(f"segments/*/{_VERSIONS}")) // _VERSION_SIZE
+
+
 def forget_point_count(shard: Path) -> None:
     """Call before the first write to a shard that was closed."""
     inventory = _read_json(shard / _INVENTORY)
@@ -48,6 +58,8 @@ def check_files(shard: Path) -> int | None:
     if not segments:
         raise ValueError(f"{shard.name} has no segments")
     inventory = _read_json(shard / _INVENTORY) if (shard / _INVENTORY).exists() else {}
+    if inventory.get("packing"):
+        return inventory["points"]
     operations = log_length(shard)
     for name, size in inventory.get("sizes", {}).items():
         _require_size(shard / name, size)

@@ -70,6 +70,12 @@ class Disk:
         self._reserve.write_bytes(os.urandom(size))  # zeros would take no room where files are compressed
 
 
+def disk_bytes(folder: Path) -> int:
+    """The store's files are sparse, so their blocks are counted where the system tells them."""
+    stats = (file.stat() for file in folder.rglob("*"))
+    return sum(512 * stat.st_blocks if hasattr(stat, "st_blocks") else stat.st_size for stat in stats)
+
+
 def write_json(file: Path, data: Any) -> None:
     write_atomically(file, json.dumps(data, indent=1).encode(), draft=file.with_suffix(".draft"))
 

@@ -6,6 +6,7 @@ files, and `depth_checked` that no payload in it is nested too deeply to be read
 """
 
 import json
+import logging
 import os
 import shutil
 import sys
@@ -21,7 +22,10 @@ from qdrant_client import models
 from threadkeep.memory_store.errors import StoreError
 from threadkeep.memory_store.qdrant.edge_damage import DamagedError, take_inventory
 from threadkeep.memory_store.qdrant.edge_disk import Disk, write_json
+from threadkeep.memory_store.qdrant.edge_packing import pack_if_large
 from threadkeep.memory_store.qdrant.edge_shard import Shard, is_panic, let_go_of, never_free
+
+log = logging.getLogger(__name__)
 
 # Failures to open that say nothing against the files themselves.
 _NOT_DAMAGE = ("No space left", "Permission denied", "Read-only file system", "Too many open files", "WouldBlock")
@@ -80,10 +84,13 @@ class EdgeFolder:
         self.shards[name] = shard
 
     def close(self) -> None:
+        paths = {name: shard.path for name, shard in self.shards.items()}
         try:
             with self.disk.lending_reserve():
                 while self.shards:
                     self.shards.popitem()[1].close()
+            for name, path in paths.items():
+                self._pack(name, path)
         except FileNotFoundError:  # the folder was removed while it was open
             while self.shards:
                 self.shards.popitem()[1].abandon()
@@ -94,6 +101,12 @@ class EdgeFolder:
         """In a forked child, where releasing the lock would release it for the parent."""
         never_free(self._file_lock)
         let_go_of(Path(self._file_lock.lock_file))
+
+    def _pack(self, name: str, path: Path) -> None:
+        try:
+            pack_if_large(path, self.params[name], self.catalogue[name]["indexes"])
+        except (StoreError, ValueError) as error:
+            log.warning("could not pack the store: %s", error)
 
     def _take_file_lock(self) -> FileLock:
         lock, holder = FileLock(self._root / "lock", timeout=0, thread_local=False), self._root / "holder"
@@ -129,6 +142,8 @@ class EdgeFolder:
         for path in set(self._root.glob("shard-*")) - live:
             shutil.rmtree(path)
         for name, shard in self.shards.items():
+            if shard.has_doubles:
+                self.amend(name, tainted=True)  # a scrub copies each point once
             if not self.catalogue[name].get("depth_checked"):
                 if shard.has_unreadable_points():
                     self.catalogue[name]["tainted"] = True  # a scrub leaves them behind

@@ -26,9 +26,11 @@ _open_shards: set["Shard"] = set()
 class Shard:
     """Not thread-safe. Every call of `engine` holds the GIL for as long as it takes."""
 
-    def __init__(self, path: Path, engine: edge.EdgeShard) -> None:
+    def __init__(self, path: Path, engine: edge.EdgeShard, *, has_doubles: bool = False) -> None:
         self.path, self.engine = path, engine
         self.has_unflushed_writes = False
+        self.has_doubles = has_doubles
+        """Whether a crash while packing left points in both their old segment and their new one."""
         _open_shards.add(self)
 
     @classmethod
@@ -37,27 +39,30 @@ class Shard:
         return cls(path, edge.EdgeShard.create(str(path), to_config(params)))
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path, config: edge.EdgeConfig | None = None) -> Self:
         expected = check_files(path)
+        shutil.rmtree(path / "temp_segments", ignore_errors=True)  # from packing that was cut short
         if not claim_index_pages(path):
             raise DiskFullError(f"{path} cannot be opened, as its disk is full. Free some space.")
         try:
-            engine = edge.EdgeShard.load(str(path))
+            engine = edge.EdgeShard.load(str(path), config)
         except Exception as error:
             if not _is_too_deep(error):
                 raise
             log.warning("the log of %s holds metadata that is nested too deeply; cutting it short", path)
             cut_deep_values(path)
-            engine = edge.EdgeShard.load(str(path))
-        if expected is not None:
-            try:
-                if (found := engine.info().points_count) < expected:
-                    raise ValueError(f"{path.name} has {found} of its {expected} records")
+            engine = edge.EdgeShard.load(str(path), config)
+        if expected is None:
+            return cls(path, engine)
+        try:
+            if (found := engine.info().points_count) < expected:
+                raise ValueError(f"{path.name} has {found} of its {expected} records")
+            if found == expected:
                 forget_point_count(path)
-            except BaseException:
-                engine.close()
-                raise
-        return cls(path, engine)
+        except BaseException:
+            engine.close()
+            raise
+        return cls(path, engine, has_doubles=found > expected)
 
     def update(self, operation: edge.UpdateOperation) -> None:
         self.has_unflushed_writes = True

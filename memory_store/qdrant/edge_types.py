@@ -13,6 +13,10 @@ from threadkeep.memory_store.errors import InvalidInputError
 MAX_PAYLOAD_DEPTH = 120
 """Edge writes a payload of any depth, but cannot read one back from its log that is much deeper than this."""
 
+_COLD = edge.Memory.Cold
+# Edge measures a segment by its vectors, which take 1.5 KB each with the default embedder.
+_SMALLEST_PACKED_KB, _LARGEST_MERGED_KB = 1, 300_000
+
 # Arguments that change nothing for one process with one copy of the data, whose calls are exact and done on return.
 _MOOT_ARGUMENTS = frozenset(
     (
@@ -53,27 +57,33 @@ def check_depth(payload: Any, key: str | None = None) -> None:
 
 
 def to_config(params: models.CollectionParams) -> edge.EdgeConfig:
+    """What is cold is read from the disk as it is needed. For indexes, that holds only once they are packed."""
     assert isinstance(params.vectors, dict)
     return edge.EdgeConfig(
         vectors={
-            # Cold, so that opening does not read in every user's vectors.
-            name: edge.EdgeVectorParams(
-                dense.size, getattr(edge.Distance, dense.distance.value), memory=edge.Memory.Cold
-            )
+            name: edge.EdgeVectorParams(dense.size, getattr(edge.Distance, dense.distance.value), memory=_COLD)
             for name, dense in params.vectors.items()
         },
         sparse_vectors={
-            name: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf if sparse.modifier else None)
+            name: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf if sparse.modifier else None, memory=_COLD)
             for name, sparse in (params.sparse_vectors or {}).items()
         },
+        id_tracker_memory=_COLD,
+        # No graph: a search is within one user's records, and is exact.
+        hnsw_config=edge.HnswIndexConfig(m=0, payload_m=0, ef_construct=100, full_scan_threshold=10_000, memory=_COLD),
+        optimizers=edge.EdgeOptimizersConfig(
+            default_segment_number=1, indexing_threshold=_SMALLEST_PACKED_KB, max_segment_size=_LARGEST_MERGED_KB
+        ),
+        max_search_threads=1,
     )
 
 
 def to_index(schema: str | Mapping[str, Any]) -> Any:
     """From a payload index's schema as JSON."""
-    if isinstance(schema, str):
-        return getattr(edge.PayloadSchemaType, schema.capitalize())
-    return edge.KeywordIndexParams(is_tenant=True) if schema.get("is_tenant") else to_index(schema["type"])
+    kind = schema if isinstance(schema, str) else schema["type"]
+    if not isinstance(schema, str) and schema.get("is_tenant"):
+        return edge.KeywordIndexParams(is_tenant=True, memory=_COLD)
+    return getattr(edge, f"{kind.capitalize()}IndexParams")(memory=_COLD)
 
 
 def to_point(point: models.PointStruct, params: models.CollectionParams) -> edge.Point:

@@ -16,7 +16,7 @@ from talk import texts
 
 from threadkeep import Memory
 from threadkeep.memory_store.errors import StoreError, ThreadkeepError
-from threadkeep.memory_store.qdrant import edge_disk, edge_types
+from threadkeep.memory_store.qdrant import edge_disk, edge_packing, edge_types
 from threadkeep.memory_store.qdrant.edge import EdgeClient
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs cp and fork")
@@ -323,6 +323,84 @@ def test_a_write_torn_by_a_crash_is_not_taken_for_damage_later(closed_store, fol
     reopened = EdgeClient.open(crashed)
     assert list(contents(reopened)) == list(range(301))
     reopened.close()
+
+
+def is_packed(folder):
+    return any(folder.rglob("id_tracker.versions"))
+
+
+@pytest.fixture(scope="module")
+def packed_store(closed_store, tmp_path_factory):
+    folder = copy(closed_store, tmp_path_factory.mktemp("packed") / "memory")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(edge_packing, "MOST_UNPACKED", 299)
+        EdgeClient.open(folder).close()
+    return folder
+
+
+def test_only_a_large_store_is_packed_and_only_if_there_is_room(closed_store, packed_store, folder, monkeypatch):
+    client = EdgeClient.open(copy(closed_store, folder))
+    monkeypatch.setattr(edge_packing, "MOST_UNPACKED", 299)
+    set_free_space(monkeypatch, edge_disk.MARGIN + 1)
+    client.close()
+    assert [is_packed(store) for store in (closed_store, packed_store, folder)] == [False, True, False]
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+def test_changes_to_packed_records_survive_a_crash(packed_store, folder, tmp_path, flushed):
+    client = EdgeClient.open(copy(packed_store, folder))
+    client.set_payload("c", {"owner": "ana"}, [1])
+    client.upsert("c", [point(2, owner="ana"), point(300)])
+    client.delete("c", [3])
+    if flushed:
+        client.flush()
+    crashed = EdgeClient.open(copy(folder, tmp_path / "crashed"))
+    for store in (client, crashed):
+        assert contents(store) == {n: {"owner": "ana" if n in (1, 2) else "bo"} for n in range(301) if n != 3}
+        assert {hit.value: hit.count for hit in store.facet("c", "owner").hits} == {"bo": 298, "ana": 2}
+        assert store.retrieve("c", [1], with_vectors=True)[0].vector == [1, 1]
+        store.close()
+
+
+def test_deleted_text_is_cleared_from_a_packed_store(closed_store, folder, monkeypatch):
+    monkeypatch.setattr(edge_packing, "MOST_UNPACKED", 200)
+    client = EdgeClient.open(copy(closed_store, folder))
+    client.upsert("c", [point(0, owner="Quixotic")])
+    client.close()
+    assert is_packed(folder) and on_disk(folder, "Quixotic")
+    client = EdgeClient.open(folder)
+    client.mark_for_scrub("c")
+    client.delete("c", [0])
+    client.close()
+    assert is_packed(folder) and not on_disk(folder, "Quixotic")
+
+
+@pytest.mark.parametrize("left", ["the old segment", "half of the old segment"])
+def test_a_crash_while_packing_loses_and_repeats_nothing(closed_store, packed_store, folder, tmp_path, left):
+    shard = shard_of(copy(packed_store, folder))
+    [old] = shard_of(closed_store).glob("segments/*")
+    if left == "the old segment":
+        copy(old, shard / "segments")
+    else:
+        (copy(old, shard / "segments" / f"{old.name}.deleted") / "segment.json").unlink()
+    (shard / "temp_segments").mkdir(exist_ok=True)
+    draft = copy(old, shard / "temp_segments/draft")
+    edge_packing.note_packing(shard, 300)
+    client = EdgeClient.open(folder)
+    client.delete("c", [0])
+    client.set_payload("c", {"owner": "ana"}, [1])
+    client.close()
+    client = EdgeClient.open(folder)
+    assert (list(contents(client)), client.get_collection("c").points_count) == (list(range(1, 300)), 299)
+    assert {hit.value: hit.count for hit in client.facet("c", "owner").hits} == {"bo": 298, "ana": 1}
+    assert not draft.exists()
+    client.close()
+
+
+def test_a_packed_store_with_a_file_missing_is_damaged(packed_store, folder):
+    next(copy(packed_store, folder).rglob("id_tracker.versions")).unlink()
+    with pytest.raises(StoreError, match="is damaged"):
+        EdgeClient.open(folder)
 
 
 def test_an_argument_that_would_be_ignored_is_refused(client):
