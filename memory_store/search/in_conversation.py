@@ -142,8 +142,10 @@ def messages_for(
 ) -> list[Message]:
     in_window = {message_key(thread_id, message.id) for message in window if message.id}
     found = _on_topic(Source(records, Message, now, in_window), question)
-    if not found:  # it may ask about a time and not a topic, in words that look like a topic
-        asks_what_was_said = not question.topic and question.has("talk") and question.has("asks_past")
+    if not found and not needs.is_small_talk(
+        question
+    ):  # it may ask about a time and not a topic, in words that look like a topic
+        asks_what_was_said = not question.topic and question.has("talk") and question.is_in_past_tense
         if question.period and (question.only_names_a_time or question.has("talk")):
             found = timeline.during(records, question.period, MAX_MESSAGES, in_window)
         elif question.has("last_time") or (asks_what_was_said and len(window) <= 1):
@@ -171,4 +173,8 @@ def _on_topic(source: Source[Message], question: Question) -> list[Message]:
         wider = because(CALLED_FOR, [*advice.about_people(source, question), *tastes])
     else:
         wider = _gathered(source, need, question, vector)
-    return each_once([*wider, *matches[:MATCHES_BESIDE_A_SET]]) if wider else matches
+    if not wider:
+        return matches
+    if need in ("total", "amount"):
+        matches = [message for message in matches if not totals.is_out_of_period(message, question)]
+    return each_once([*wider, *matches[:MATCHES_BESIDE_A_SET]])

@@ -76,7 +76,11 @@ def is_general(question: Question, vector: list[float], embedder: Embedder) -> b
 
 def is_small_talk(question: Question) -> bool:
     """True of "Thanks, see you later" and "Are you a robot?"."""
-    if question.is_about_own_matters or len(question.topic) > SMALL_TALK_WORDS or question.has("asks_advice", "talk"):
+    if (
+        question.is_about_own_matters
+        or len(question.topic) > SMALL_TALK_WORDS
+        or question.has("asks_advice", "talk", "last_time")
+    ):
         return False
     return any(question.language.has(text, "greetings", "you") for text in question.texts)
 

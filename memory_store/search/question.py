@@ -96,11 +96,18 @@ class Question:
         return not self.language.content(" ".join(self.topic), "telling", "vague")
 
     @property
+    def is_in_past_tense(self) -> bool:
+        said = self._words
+        if self.language.code != "en":  # German "was" means "what"
+            said = tuple(word for word in said if (word,) not in self.language.classes.get("asks", ()))
+        return bool(ANY_LANGUAGE.find(said, "asks_past"))
+
+    @property
     def looks_back(self) -> bool:
         """Whether it asks what the user did or said."""
         if self.speakers or self.has("last_time"):
             return True
-        if self.has("asks_past"):
+        if self.is_in_past_tense:
             return self.has("own", "asks_assistant")
         return self.has("own") and self.period is not None and not self.has("asks_advice")
 

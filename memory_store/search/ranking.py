@@ -124,7 +124,7 @@ def _lasting(pool: Pool, match: Column) -> Column:
     """An order that opens with "always" bears on any question on its topic. "I prefer..." bears on a request."""
     if pool.question.speakers:
         return np.zeros_like(match)
-    is_request = not pool.question.has("asks_past", "talk", "asks_assistant")
+    is_request = not (pool.question.is_in_past_tense or pool.question.has("talk", "asks_assistant"))
     found = ANY_LANGUAGE.find_in_each(pool.words, "lasting")
     on_topic = pool.user * (match / SOME_MATCH).clip(max=1)  # otherwise a message with "always" would lead every search
     return on_topic * column(bool(places) and (is_request or places[0].start == 0) for places in found)

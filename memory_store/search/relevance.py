@@ -43,7 +43,7 @@ def facts(records: UserRecords, question: Question, limit: int, now: datetime) -
     if not past or needs.asks_what_used_to_be(question, vector_of(records, question), records.collection.embedder):
         return found
     # A fact that has ended or expired, such as an illness or a task, also answers any question in the past tense.
-    over = [fact for fact in past if not fact.replaced_by and question.has("asks_past")]
+    over = [fact for fact in past if not fact.replaced_by and question.is_in_past_tense]
     current = matching_facts(records, question, limit, current_at=now)
     return _good(records, sorted([*current, *over], key=lambda fact: -match_of(records, fact.signals)))
 
@@ -57,7 +57,7 @@ def messages(
     match = pool.closeness.clip(min=0) + COVERAGE_WEIGHT * pool.coverage(pool.matches)
     least = MIN_MESSAGE_MATCH
     if is_general:
-        least = MIN_PAST_MATCH if question.has("asks_past") else MIN_GENERAL_MATCH
+        least = MIN_PAST_MATCH if question.is_in_past_tense else MIN_GENERAL_MATCH
     if match.max() < np.interp(len(match), list(least), list(least.values())):
         return []
     ranking = Ranking(pool)

@@ -4,6 +4,8 @@ This is arithmetic on the vectors of the examples below, so it calls no model an
 embedder knows.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,8 +15,8 @@ Vectors = NDArray[np.float32]
 
 # What is asked for, and what should be known of the user before answering.
 CALLS_FOR = {
-    "dinner, lunch, a recipe, a restaurant, a snack, what to cook or eat": (
-        "diet, vegetarian, food allergy, foods and cuisines, ingredients, spicy, meat, dairy, gluten"
+    "dinner, lunch, breakfast, a dessert, a recipe, a restaurant, a snack, what to cook or eat": (
+        "diet, vegetarian, food allergy, cuisines, spicy food, meat, fish, vegetables, herbs, sweets, dairy, gluten"
     ),
     "a drink, a cocktail, wine, coffee, a bar": "alcohol, caffeine, drinks",
     "a trip, a holiday, where to travel, a place to visit, sightseeing": (
@@ -24,7 +26,7 @@ CALLS_FOR = {
     "how to get there, a route, transport, a flight": (
         "flying, driving, trains, boats, public transport, motion sickness"
     ),
-    "a film, a movie, a TV series, what to watch": "movies, actors, actresses, directors, film genres, shows",
+    "a film, a movie, a TV series, what to watch": "movies, actors, actresses, directors, comedies, thrillers, shows",
     "a book, a novel, what to read": "books, authors, writers, novels, literary genres, reading",
     "music, a song, a playlist, a concert, what to listen to": "music genres, bands, singers, albums, composers",
     "a video game, a board game, what to play": "games, game genres, multiplayer, consoles",
@@ -73,16 +75,16 @@ LEAST_LIKENESS = 0.25
 class Request:
     def __init__(self, embedder: Embedder, vector: list[float]) -> None:
         self._embedder, self._asked = embedder, _unit(np.array(vector, np.float32))
+        likeness = _ASKED_FOR.likeness(embedder, self._asked[None])[0]
+        shares = np.exp(likeness / SOFTNESS)
+        self._shares = shares / shares.sum()
+        self.is_of_known_kind = bool(likeness.max() >= LEAST_LIKENESS)
+
         request_form = embedder.examples(REQUESTS, as_queries=True).mean(axis=0)
         taste_form = embedder.examples(TASTES).mean(axis=0)
-        kinds = embedder.examples(tuple(CALLS_FOR), as_queries=True)
         called_for = embedder.examples(tuple(CALLS_FOR.values()), as_queries=True)
-
-        likeness = _unit(kinds - kinds.mean(axis=0)) @ _unit(self._asked - request_form)
-        shares = np.exp(likeness / SOFTNESS)
-        mixture = shares @ called_for / shares.sum()
-        self._called_for = called_for[likeness.argmax()] if likeness.max() >= LEAST_LIKENESS else self._asked
-        subject = self._asked + REQUEST_FORM * request_form + CALLED_FOR * (mixture - called_for.mean(axis=0))
+        subject = self._asked + REQUEST_FORM * request_form
+        subject += CALLED_FOR * (self._shares @ called_for - called_for.mean(axis=0))
         self.vector: Vectors = _unit(subject + TASTE_FORM * taste_form)
         """What to search with: the request's subject, worded as a taste, with what it calls for."""
         self.vector_of_tastes: Vectors = _unit(subject + taste_form)
@@ -92,8 +94,34 @@ class Request:
         return float(vector @ self._asked)
 
     def closeness(self, vectors: Vectors) -> Vectors:
-        """How close each stored text is to the request, or to what it calls for."""
-        return self._embedder.closeness(np.maximum(vectors @ self._asked, vectors @ self._called_for))
+        return self._embedder.closeness(vectors @ self._asked)
+
+    def calls_for(self, vectors: Vectors) -> Vectors:
+        """How much each stored text is of the things that such a request calls for, on the scale of `closeness`."""
+        if not self.is_of_known_kind:
+            return np.zeros(len(vectors), np.float32)
+        return _TO_BE_KNOWN.likeness(self._embedder, vectors) @ self._shares
+
+
+class _Kinds:
+    """A sentence for each term of each kind. They share one wording, so that only their subjects differ."""
+
+    def __init__(self, kinds: Iterable[str], wording: str, *, as_queries: bool) -> None:
+        terms = [kind.split(", ") for kind in kinds]
+        self._sentences = tuple(wording.format(term) for some in terms for term in some)
+        self._starts, self._as_queries = np.cumsum([len(some) for some in terms])[:-1], as_queries
+
+    def likeness(self, embedder: Embedder, vectors: Vectors) -> Vectors:
+        """A row for each vector and a column for each kind: the mean cosine to the kind's two nearest terms."""
+        examples = embedder.examples(self._sentences, as_queries=self._as_queries)
+        wording = examples.mean(axis=0)
+        cosines = _unit(vectors - wording) @ _unit(examples - wording).T
+        by_kind = np.split(cosines, self._starts, axis=1)
+        return np.column_stack([np.sort(kind, axis=1)[:, -2:].mean(axis=1) for kind in by_kind])
+
+
+_ASKED_FOR = _Kinds(CALLS_FOR, "Can you suggest {}?", as_queries=True)
+_TO_BE_KNOWN = _Kinds(CALLS_FOR.values(), "I don't like {}.", as_queries=False)
 
 
 def _unit(vectors: Vectors) -> Vectors:

@@ -8,12 +8,14 @@ from statistics import fmean, median
 import numpy as np
 import regex
 
+from threadkeep.memory_store.records import Fact, Message
 from threadkeep.memory_store.search.changes import Subject, subject_of
 from threadkeep.memory_store.search.hits import time_to_tell
 from threadkeep.memory_store.search.question import Question, topic_of
 from threadkeep.memory_store.search.statements import R, Source, Statement
 from threadkeep.memory_store.text.dates import Period, happened_at
 from threadkeep.memory_store.text.languages import ANY_LANGUAGE
+from threadkeep.memory_store.text.passages import WHOLE_MESSAGE_CHARS
 
 DEPTH = 150
 MONEY = "money"
@@ -60,7 +62,20 @@ def gather(source: Source[R], question: Question, vector: list[float], *, is_tot
         typical = [median(nearness[statement] for statement in group) for group in (named, others)]
         others = [statement for statement in others if nearness[statement] >= fmean(typical)]
     chosen = [statement for group in (named, others) for statement in sorted(group, key=lambda s: -nearness[s])]
-    return [s.record for s in chosen if not question.period or s.saying("limit") or _is_in(question.period, s)]
+    return [statement.record for statement in chosen if not is_out_of_period(statement.record, question)]
+
+
+def is_out_of_period(record: Fact | Message, question: Question) -> bool:
+    """Whether it was said outside the period and names no day of it. A budget or a goal holds whenever it was set."""
+    if not (period := question.period):
+        return False
+    text = record.text[:WHOLE_MESSAGE_CHARS]
+    if isinstance(record, Message):
+        text, times = record.excerpt or text, [record.at]
+    else:
+        times = [record.at, record.last_said_at, record.happened_at or record.at]
+    times.append(happened_at(text, record.at) or record.at)
+    return not any(_start_of(period) <= time < period.end for time in times) and not ANY_LANGUAGE.has(text, "limit")
 
 
 def _widened(period: Period) -> tuple[datetime, datetime]:
@@ -69,12 +84,6 @@ def _widened(period: Period) -> tuple[datetime, datetime]:
 
 def _start_of(period: Period) -> datetime:
     return period.start - FIRST_DAY if period.end - period.start == timedelta(weeks=1) else period.start
-
-
-def _is_in(period: Period, statement: Statement[R]) -> bool:
-    """Whether it was said in the period, or names a day of it: "yesterday I paid..."."""
-    times = (statement.record.at, happened_at(statement.text, statement.record.at))
-    return any(time and _start_of(period) <= time < period.end for time in times)
 
 
 def _figures_in(statement: Statement[R]) -> list[tuple[str, Subject]]:

@@ -53,10 +53,10 @@ en:
   asks_writing: write, draft, compose, put together, write up, draw up
   asks_all: list the, list all, list my, list every*, list of, you list, all the, all my, all of, everything
   asks_advice: >-
-    recommend*, suggest*, advice, advise, idea, ideas, tips, options, should i, should we, shall i, could i, can i, can
+    recommend*, suggest*, advice, advise, idea, ideas, tips, options, should i, should we, shall i, could i, could we, can i, can
     we, looking for, looking to, in the mood, help me choose, help me pick, help me find, help me plan, find me, plan a,
     plan my, plan our, pick a, book a, book me, order me, what to, where to, best, good, might like, would like, would
-    enjoy, gift, present for, what are some, i should, for me
+    enjoy, gift, present for, what are some, i should, for me, m considering, am considering
   asks_how: >-
     how do i, how can i, how could i, how should i, how would i, how do we, how can we, how to, way to, ways to, how long
     should i, how often should i, how much should i, how many should i
@@ -75,7 +75,8 @@ en:
     love, loved, loving, adore, enjoy*, i like, really like, actually like, also like, do like, t like, not like, to
     like, liked, dislike*, hate, hated, prefer*, favourite*, favorite*, fan, really into, m into, not into, been into,
     gotten into, keen on, fond of, drawn to, to appreciate, obsessed, passionate, interested in, fascinated, t stand,
-    cannot stand, not my, care for, avoid*, allerg*, intoleran*, t eat, not eat, never eat, t drink, vegan, vegetarian,
+    cannot stand, not my, care for, avoid*, allerg*, intoleran*, t eat, not eat, i never, t drink, vegan, vegetarian,
+    kosher, halal, cut out, cutting out, cut down, cutting down,
     afraid of, scared of, gone off, tired of, my taste*
   change: >-
     no longer, anymore, any more, used to, instead, changed, change the, switched, moved, reschedul*, postpon*, pushed,
