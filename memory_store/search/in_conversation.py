@@ -142,9 +142,8 @@ def messages_for(
 ) -> list[Message]:
     in_window = {message_key(thread_id, message.id) for message in window if message.id}
     found = _on_topic(Source(records, Message, now, in_window), question)
-    if not found and not needs.is_small_talk(
-        question
-    ):  # it may ask about a time and not a topic, in words that look like a topic
+    # It may ask about a time and not a topic, in words that look like a topic.
+    if not found and not needs.is_small_talk(question):
         asks_what_was_said = not question.topic and question.has("talk") and question.is_in_past_tense
         if question.period and (question.only_names_a_time or question.has("talk")):
             found = timeline.during(records, question.period, MAX_MESSAGES, in_window)

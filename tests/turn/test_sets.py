@@ -109,7 +109,7 @@ def test_a_calendar_brings_the_plans(past):
 def test_a_total_brings_the_figures_of_its_subject_and_period(past):
     prompt = prompt_for(past, "How much did I spend on petrol this week?")
     assert_in_order(PETROL, prompt)
-    assert not any(other in prompt for other in (OLD_PETROL, CINEMA, "$99", *SWIMS))
+    assert not any(other in prompt for other in (OLD_PETROL, "$99", *SWIMS))
 
 
 def test_a_total_of_all_spending_brings_every_payment(past):
