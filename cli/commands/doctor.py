@@ -1,5 +1,6 @@
 """The command that checks that the store, the embedder and the model can be used."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import typer
@@ -7,6 +8,7 @@ import typer
 from threadkeep.cli.failures import explain
 from threadkeep.cli.options import Store, User, open_store, read_settings
 from threadkeep.cli.output import counted, say
+from threadkeep.memory_store.errors import ThreadkeepError
 
 if TYPE_CHECKING:
     from threadkeep.graph.app.settings import Settings
@@ -44,8 +46,11 @@ def _threads(settings: "Settings") -> str:
 def _embedder(settings: "Settings") -> str:
     from threadkeep.memory_store.embedding.embedder import DEFAULT_MODEL, Embedder, LocalEmbeddings
 
-    name = settings.embedder or DEFAULT_MODEL
-    return f"{name}, {len(Embedder(LocalEmbeddings(name)).embed_query('Hello'))} dimensions"
+    embedder = Embedder(LocalEmbeddings(settings.embedder or DEFAULT_MODEL))
+    # A store keeps the embedder that it was made with. If it cannot be opened, its own check says why.
+    with suppress(ThreadkeepError), open_store(settings, create=True) as memory:
+        embedder = memory.user(settings.local_user).embeddings
+    return f"{embedder.name}, {len(embedder.embed_query('Hello'))} dimensions"
 
 
 def _model(settings: "Settings") -> str:

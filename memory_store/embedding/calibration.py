@@ -67,7 +67,7 @@ def calibrate(as_documents: UnitVectors, as_queries: UnitVectors) -> Calibration
 
 
 def rescale(values: float | np.ndarray, landmarks: Sequence[float], onto: Sequence[float]) -> np.ndarray:
-    return np.interp(values, [-1, *landmarks, 1], [-1, *onto, 1])
+    return np.asarray(np.interp(values, [-1, *landmarks, 1], [-1, *onto, 1]))
 
 
 def _quantiles(cosines: np.ndarray, levels: Sequence[float]) -> list[float]:

@@ -1,6 +1,7 @@
 """What an embedder is measured on. No two subjects have anything to do with each other.
 
-After a change here, `python -m threadkeep.evals.speed.embedders` prints the numbers for `known_models.py`.
+After a change here, copy what `Embedder.measure` gives for each pinned model to `known_models.py` and to
+`calibration.REFERENCE`.
 """
 
 from typing import NamedTuple

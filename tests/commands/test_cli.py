@@ -11,9 +11,12 @@ from services import free_port
 from talk import calling, eventually, files_holding
 from typer.testing import CliRunner
 
+from threadkeep import Memory
 from threadkeep.cli.app import app
 from threadkeep.graph.app import configured
 from threadkeep.graph.app.settings import Settings
+from threadkeep.memory_store.embedding.local import LocalEmbeddings
+from threadkeep.memory_store.embedding.model_files import MINILM
 
 pytestmark = pytest.mark.slow
 
@@ -195,6 +198,11 @@ def test_trouble_is_one_plain_sentence_and_doctor_finds_it(cli, settings, senten
 def test_doctor_shows_settings_but_no_secrets(cli, endpoint):
     out = cli("doctor", QDRANT_API_KEY="hunter2", OPENAI_BASE_URL=endpoint.url, QDRANT_URL="http://a:hunter2@b").stdout
     assert (out.count("\nok "), "THREADKEEP_MODEL=scripted" in out, "hunter2" in out) == (5, True, False)
+
+
+def test_doctor_names_the_embedder_that_the_store_was_made_with(env, folder):
+    Memory.open(folder, embeddings=LocalEmbeddings(MINILM)).close()
+    assert f"ok      embedder: {MINILM}, 384 dimensions" in CliRunner().invoke(app, ["doctor"], env=env).stdout
 
 
 def test_a_locked_folder_is_one_plain_sentence(env, memory):
