@@ -7,12 +7,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from threadkeep.memory_store.qdrant.payloads import message_key
+from threadkeep.memory_store.search.reasons import CALLED_FOR, GATHERED, OVERVIEW, SAME_SUBJECT
 from threadkeep.nodes.model.deadline import StoppedError
 from threadkeep.nodes.model.failures import in_plain_words
 from threadkeep.nodes.report import Entry, Report
 
-_REASONS = {"period": "time", "keywords": "words", "overview": "overview", "same subject": "subject"}
-"""For each signal that explains a match by itself, the reason that it stands for. The first that is present counts."""
+_REASONS = {GATHERED: "gathered", CALLED_FOR: "request", OVERVIEW: "overview", SAME_SUBJECT: "subject"}
+"""For each signal that explains a match by itself, the reason that it stands for."""
+MIN_PERIOD_SIGNAL = 1.0
+"""The signal fades after the period that was asked about, but never reaches zero."""
 
 
 def trace_of(report: Report, failure: BaseException | None = None) -> dict[str, Any]:
@@ -29,9 +32,15 @@ def trace_of(report: Report, failure: BaseException | None = None) -> dict[str, 
 
 def reason_for(signals: Mapping[str, float]) -> str:
     """The plainest reason why a search found something."""
-    if not signals:
+    if reason := next((reason for signal, reason in _REASONS.items() if signal in signals), None):
+        return reason
+    if signals.get("period", 0) >= MIN_PERIOD_SIGNAL:
         return "time"
-    return next((reason for signal, reason in _REASONS.items() if signals.get(signal, 0) > 0), "meaning")
+    if signals.get("keywords", 0) > 0:
+        return "words"
+    if signals.get("neighbours", 0) > signals.get("meaning", 0):
+        return "beside"
+    return "meaning" if "meaning" in signals else "relevant"
 
 
 def _reference(entry: Entry) -> list[str]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from threadkeep.memory_store.qdrant.owners import space_key
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import BLANK, Fact, Message
+from threadkeep.memory_store.search.question import roots_of
 from threadkeep.memory_store.user_records import UserRecords
 
 SHOWN_CHARS = 300
@@ -88,8 +89,13 @@ class Reports:
         return None
 
 
-def excerpt_of(message: Message) -> dict[str, Any]:
+def excerpt_of(message: Message, words: Sequence[str] = ()) -> dict[str, Any]:
+    """Its opening, or the part around the first of these words if that comes late."""
     text = message.excerpt or message.text
+    places = (text.lower().find(form.strip()) for forms in roots_of(words) for form in forms)
+    first = min((place for place in places if place >= 0), default=0)
+    if len(text) > SHOWN_CHARS and first > SHOWN_CHARS // 2:
+        text = f"…{text[first - SHOWN_CHARS // 4 :]}"
     shown = text if len(text) <= SHOWN_CHARS else f"{text[:SHOWN_CHARS]}…"
     return {"text": shown, "id": message.id, "thread_id": message.thread_id, "role": message.role, "at": message.at}
 

@@ -72,8 +72,9 @@ def search_memory(
     memory: UserMemory,
     query: Annotated[str, Body(max_length=MAX_FACT_CHARS)],
     limit: Annotated[int, Body(ge=1, le=MAX_RESULTS)],
+    loosely: Annotated[bool, Body()] = False,
 ) -> dict[str, Any]:
-    return search(memory, clean(query), limit)
+    return search(memory, clean(query), limit, loosely=loosely)
 
 
 @router.get("/threads")

@@ -17,12 +17,12 @@ const MOST_RESULTS = 128;
 const TYPING_MS = 400;
 
 let found = null;
-let limit, typing;
+let limit, loosely, typing;
 
 const load = reading(
   async () => {
     const query = $("query").value.trim();
-    return query ? { query, ...(await memory("POST", "/page/search", { body: { query, limit } })) } : null;
+    return query ? { query, loosely, ...(await memory("POST", "/page/search", { body: { query, limit, loosely } })) } : null;
   },
   show,
   () => show(null),
@@ -53,7 +53,7 @@ function focus() {
 
 function search() {
   clearTimeout(typing);
-  limit = FIRST_RESULTS;
+  [limit, loosely] = [FIRST_RESULTS, false];
   $("results").scrollTop = 0;
   return load();
 }
@@ -78,15 +78,15 @@ function rows() {
   const { facts, hasMore } = foundFacts();
   const text = (className, words) => ({ key: words, build: () => element("li", { className }, words) });
   const messages = found.messages.map((message) => ({ ...message, why: explained(message.why, message.text) }));
-  if (!facts.length && !messages.length) return [text("empty", "Nothing in your memory fits that. Try other words.")];
-  const more = { key: "more", build: () => element("li", { className: "more" }, button("Show more results", showMore)) };
-  const last = limit < MOST_RESULTS ? more : text("more note", "There is more. Narrow the search to see it.");
+  const offer = (label, action) => ({ key: label, build: () => element("li", { className: "more" }, button(label, action)) });
+  const more = limit < MOST_RESULTS ? offer("Show more results", showMore) : text("more note", "There is more. Narrow the search to see it.");
+  const end = facts.length || messages.length ? "That is all that fits." : "Nothing in your memory fits that.";
   return [
     facts.length > 0 && text("heading", "Facts"),
     ...facts.map(({ fact, why }) => factRow(fact, explained(why, fact.text))),
     messages.length > 0 && text("heading", "Conversations"),
     ...messages.map((data) => ({ key: JSON.stringify([data.thread_id, data.id]), data, build: messageCard })),
-    found.has_more || hasMore ? last : text("more note", "That is all that fits."),
+    ...(found.has_more || hasMore ? [more] : [text("more note", end), !found.loosely && offer("Show looser matches", loosen)]),
   ];
 }
 
@@ -95,9 +95,10 @@ function foundFacts() {
   const whyById = new Map(found.facts.map(({ id, why }) => [id, why]));
   const query = found.query.toLowerCase();
   for (const { id, text } of known.facts.values()) {
-    if (text.toLowerCase().includes(query) && !whyById.has(id)) whyById.set(id, "words");
+    if (text.toLowerCase().includes(query) && whyById.get(id) !== "meaning") whyById.set(id, "words");
   }
   const facts = [...whyById].map(([id, why]) => ({ fact: known.facts.get(id), why })).filter(({ fact }) => fact);
+  facts.sort((one, other) => (one.why === "loose") - (other.why === "loose"));
   return { facts: facts.slice(0, limit), hasMore: facts.length > limit };
 }
 
@@ -109,6 +110,11 @@ function explained(why, text) {
 
 function showMore() {
   limit *= 4;
+  return load();
+}
+
+function loosen() {
+  loosely = true;
   return load();
 }
 

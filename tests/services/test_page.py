@@ -126,6 +126,8 @@ def test_an_import_shows_progress_and_a_search_opens_its_conversation_at_the_mes
 
     ann.enter("Search memory", "quantum chromodynamics")
     expect(ann.page.locator("#results")).to_contain_text("Nothing in your memory fits")
+    ann.click("Show looser matches")
+    expect(ann.page.get_by_role("button", name="Show looser matches")).to_be_hidden()
     ann.enter("Search memory", "bus")
     ann.click("Show more results")
     expect(ann.page.locator(".hit")).to_have_count(32)

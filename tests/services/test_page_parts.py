@@ -13,9 +13,11 @@ from talk import calling, say, texts
 from threadkeep import build_graph, guard_tool
 from threadkeep.memory_store.long_term import records_of
 from threadkeep.nodes.model.failures import in_plain_words
+from threadkeep.nodes.trace import reason_for
 from threadkeep.server.page.conversations import newest_conversations
 from threadkeep.server.page.live_thread import LiveThread
 from threadkeep.server.page.markdown import render
+from threadkeep.server.page.search import search
 from threadkeep.server.page.transcript import transcript
 from threadkeep.testing import ScriptedModel
 
@@ -85,6 +87,46 @@ def test_a_models_failure_names_its_cause_and_not_the_providers_words(endpoint, 
 def test_a_model_that_is_silent_or_away_is_said_to_be():
     assert "in time" in in_plain_words(httpx.ReadTimeout(""))
     assert "cannot be reached" in in_plain_words(ConnectionRefusedError())
+
+
+@pytest.mark.parametrize(
+    ("signals", "reason"),
+    [
+        ({"gathered": 1.0}, "gathered"),
+        ({"called for": 1.0}, "request"),
+        ({"meaning": 3.0, "keywords": 1.0, "period": 2.8}, "time"),
+        ({"meaning": 3.0, "keywords": 1.0, "period": 0.01}, "words"),
+        ({"meaning": 0.2, "neighbours": 2.0, "thread": 3.0}, "beside"),
+        ({"meaning": 3.0, "neighbours": 1.0, "thread": 3.0}, "meaning"),
+        ({}, "relevant"),
+    ],
+)
+def test_the_reason_for_a_recall_is_one_that_holds(signals, reason):
+    assert reason_for(signals) == reason
+
+
+def test_search_gives_only_what_fits_and_says_why_and_whether_there_is_more(alice):
+    facts = {alice.store(text): text for text in ("Is vegetarian", "Supports Benfica", "Speaks Portuguese and German")}
+    long = "The weekend was long and grey. " * 12 + "Then we took out the kayak."
+    alice.add_messages(["My laptop will not boot", AIMessage("Noted."), long, AIMessage("Noted.")], "one")
+    alice.add_messages([f"Bus {n} was late" for n in range(12)], "two")
+
+    def found(query, limit=20, **options):
+        answer = search(alice, query, limit, **options)
+        hits = [*answer["facts"], *answer["messages"]]
+        return [(hit.get("text") or facts[hit["id"]], hit["why"]) for hit in hits], answer["has_more"]
+
+    assert found("languages") == ([("Speaks Portuguese and German", "meaning")], False)
+    assert found("computer problem") == ([("My laptop will not boot", "meaning")], False)
+    for query in ("quantum chromodynamics", "wedding", "What is the capital of Mongolia?"):
+        assert found(query) == ([], False)
+    [(excerpt, why)], _ = found("kayaks")
+    assert (excerpt.startswith("…"), excerpt.endswith("kayak."), why) == (True, True, "words")
+    assert [len(found("bus", limit)[0]) for limit in (11, 12, 13)] == [11, 12, 12]
+    assert [found("bus", limit)[1] for limit in (11, 12)] == [True, False]
+    loose, _ = found("kayaks", loosely=True)
+    assert [why for _, why in loose] == ["words"] + ["loose"] * (len(loose) - 1)
+    assert any("kayak" in text or "weekend" in text for text, _ in found("boat", loosely=True)[0])
 
 
 @pytest.mark.slow
