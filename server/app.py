@@ -1,6 +1,7 @@
 """The `http` hook of `langgraph.json`. The server adds its own routes to this app, so our middleware covers them."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -46,6 +47,8 @@ def _get_ready() -> Served:
     if server.settings.log:
         logging.getLogger("threadkeep").setLevel(server.settings.log.upper())
     server.memory.user("nobody").embeddings.embed_query("ready")
+    # A full collection stops every turn while it walks the libraries' million objects, which never become garbage.
+    gc.freeze()
     return server
 
 

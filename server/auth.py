@@ -1,15 +1,11 @@
 """The `auth` hook of `langgraph.json`: who is calling, and which of the server's own resources they may touch."""
 
-import asyncio
 from typing import Any
 
 from langgraph_sdk import Auth
 from starlette.exceptions import HTTPException
 
-from threadkeep.server.guards.credentials import credentials
-
-NOBODY = ""
-"""The identity of every caller of a server without auth. The graph then takes the user from the run's context."""
+from threadkeep.server.guards.credentials import NOBODY, credentials
 
 auth = Auth()
 
@@ -18,7 +14,7 @@ auth = Auth()
 async def authenticate(headers: dict[Any, Any]) -> dict[str, Any]:
     named = {_text(name): _text(value) for name, value in headers.items()}
     try:
-        signed_in = await asyncio.to_thread(credentials().sign_in, named)
+        signed_in = await credentials().asign_in(named)
     except HTTPException as refusal:
         raise Auth.exceptions.HTTPException(refusal.status_code, refusal.detail) from None
     if signed_in is None:

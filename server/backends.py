@@ -14,7 +14,9 @@ from uuid import UUID
 from starlette.types import Scope
 
 from threadkeep.graph.app.served import is_dev_server
+from threadkeep.graph.internals import pauses_in
 from threadkeep.graph.savers import Saver
+from threadkeep.graph.threads import latest
 from threadkeep.memory_store.errors import ThreadkeepError
 
 Edit = Callable[[Any, str | None], Any]
@@ -33,11 +35,13 @@ class Backend:
     """A server whose internals are unknown, such as LangGraph's hosted one. Only its HTTP API is used."""
 
     name = "this server"
-    checks_owner_of_runs = True
-    """Whether it refuses to start a run on another user's thread."""
 
     def checkpointer(self) -> Saver | None:
         return None
+
+    async def admit_run(self, thread_id: str, identity: str) -> bool:
+        """Whether a call on this thread's runs may go on to the server. Most servers check the owner themselves."""
+        return True
 
     async def drop_events(self, thread_id: str, run_ids: Sequence[str]) -> None:
         """Drop the streamed events that are kept for clients that reconnect."""
@@ -97,20 +101,30 @@ class Aegra(Backend):
     """Everything is in PostgreSQL."""
 
     name = "Aegra"
-    checks_owner_of_runs = False
 
     def __init__(self) -> None:
         from aegra_api.core.database import db_manager
-        from aegra_api.core.orm import Run
+        from aegra_api.core.orm import Run, Thread
         from aegra_api.services.event_store import event_store
 
-        _require(db_manager, "get_checkpointer", "get_engine")
+        _require(db_manager, "get_checkpointer", "get_engine", "lg_pool")
+        _require(Thread, "thread_id", "user_id", "status")
         _require(Run, "run_id", "thread_id", "input", "output")
         _require(event_store, "cleanup_events")
         self._database, self._events, self._runs = db_manager, event_store, Run
 
     def checkpointer(self) -> Saver:
         return self._database.get_checkpointer()
+
+    async def admit_run(self, thread_id: str, identity: str) -> bool:
+        """Aegra would start a run on another user's thread. This is on every turn's path, so it is plain SQL."""
+        if "\0" in thread_id:  # PostgreSQL takes no such text
+            return False
+        theirs = "SELECT status FROM thread WHERE thread_id = %s AND user_id = %s"
+        thread = await self._first_row(theirs, thread_id, identity)
+        if thread and thread["status"] == "error":
+            await self._reopen_if_paused(thread_id)
+        return thread is not None
 
     async def drop_events(self, thread_id: str, run_ids: Sequence[str]) -> None:
         for run_id in run_ids:
@@ -123,6 +137,16 @@ class Aegra(Backend):
         async with AsyncSession(self._database.get_engine()) as session, session.begin():
             for run in await session.scalars(select(self._runs).where(self._runs.thread_id == thread_id)):
                 run.input, run.output = edit(run.input, run.run_id), edit(run.output, run.run_id)
+
+    async def _reopen_if_paused(self, thread_id: str) -> None:
+        """A refused answer fails its run, and Aegra would then refuse the right answer to the same approval too."""
+        if pauses_in(await self.checkpointer().aget_tuple(latest(thread_id))):
+            reopen = "UPDATE thread SET status = 'interrupted' WHERE thread_id = %s AND status = 'error' RETURNING 1"
+            await self._first_row(reopen, thread_id)
+
+    async def _first_row(self, statement: str, *values: str) -> dict[str, Any] | None:
+        async with self._database.lg_pool.connection() as connection:
+            return await (await connection.execute(statement, values)).fetchone()
 
 
 @cache

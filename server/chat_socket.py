@@ -112,7 +112,7 @@ class _Connection:
 
     async def _sign_in(self, headers: Mapping[str, str]) -> None:
         """A later token renews the first."""
-        if signed_in := await asyncio.to_thread(credentials().sign_in, headers):
+        if signed_in := await credentials().asign_in(headers):
             known = self._signed_in.user_id if self._signed_in else self._socket.query_params.get("user_id")
             if known not in (None, signed_in.user_id):
                 raise HTTPException(403, f"These credentials are those of {signed_in.user_id!r}, not of {known!r}.")

@@ -13,6 +13,7 @@ from langgraph_sdk.sse import SSEDecoder, aiter_lines_raw
 from starlette.exceptions import HTTPException
 
 from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.messages import text_of
 from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.nodes.tool_calls.approval import check_answer
 from threadkeep.nodes.tool_calls.remarks import BETWEEN_REMARKS
@@ -66,7 +67,7 @@ class ChatTurn:
         await _check(created)
 
     async def _check_answer(self, api: httpx.AsyncClient) -> None:
-        """Before the run: after one that fails, Aegra would refuse the right answer as well."""
+        """Before the run, so that a stale answer leaves no failed run on the thread."""
         state = await api.get(f"{self._path}/state")
         await _check(state)
         pauses = [pause for task in state.json().get("tasks", []) for pause in task.get("interrupts") or []]
@@ -114,18 +115,18 @@ class ChatTurn:
             raise HTTPException(_STATUS_OF_ERROR.get(name, 500), error.get("message") or name)
 
     def _token_in(self, message: Mapping[str, Any], metadata: Mapping[str, Any]) -> str:
-        if metadata.get("langgraph_node") != "llm" or not (text := _text_of(message)):
+        if metadata.get("langgraph_node") != "llm" or not (text := str(AIMessage(message["content"]).text)):
             return ""
         begins_a_part, self._part_id = message["id"] != self._part_id, message["id"]
         return BETWEEN_REMARKS + text if begins_a_part and self._parts() else text
 
     def _parts(self) -> list[str]:
-        """What the model has finished writing since the user's message."""
+        """What the model has finished writing since the user's message, without its reasoning."""
         parts: list[str] = []
         for message in self._state.get("messages", []):
             if message["type"] == "human":
                 parts.clear()
-            elif message["type"] == "ai" and (text := _text_of(message)):
+            elif message["type"] == "ai" and (text := text_of(AIMessage(message["content"]))):
                 parts.append(text)
         return parts
 
@@ -157,7 +158,3 @@ async def _check(response: httpx.Response) -> None:
     if response.is_error:
         refusal = json.loads(await response.aread())
         raise HTTPException(response.status_code, str(refusal.get("detail") or refusal.get("message")))
-
-
-def _text_of(message: Mapping[str, Any]) -> str:
-    return str(AIMessage(message["content"]).text)

@@ -17,6 +17,7 @@ from threadkeep.graph.threads import USER_TAG
 from threadkeep.memory_store.checks import checked_id
 from threadkeep.nodes.marks import user_tag
 from threadkeep.server.backends import backend
+from threadkeep.server.guards.credentials import NOBODY
 from threadkeep.server.guards.gate import OWN_CALL, USER, path_parts
 
 _PAGE = 100
@@ -40,10 +41,9 @@ class ThreadGuard:
                 async with own_api(scope) as api:
                     if found := await _find(api, thread_id):
                         await _delete_leftovers(api, found)
-            case ["POST", "threads", thread_id, "runs", *_] if USER in scope and not backend().checks_owner_of_runs:
-                async with own_api(scope) as api:
-                    if not await _find(api, thread_id):
-                        answer = JSONResponse({"detail": "Thread not found; create it first."}, 404)
+            case ["POST", "threads", thread_id, "runs", *_] if USER in scope:
+                if not await backend().admit_run(thread_id, scope[USER] or NOBODY):
+                    answer = JSONResponse({"detail": "Thread not found; create it first."}, 404)
         await answer(scope, receive, send)
 
 

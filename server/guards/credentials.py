@@ -1,5 +1,6 @@
 """From a request's API key or JWT to a user id and that user's spaces."""
 
+import asyncio
 import logging
 import math
 from collections.abc import Mapping
@@ -17,6 +18,8 @@ from threadkeep.memory_store.errors import InvalidInputError
 
 log = logging.getLogger(__name__)
 
+NOBODY = ""
+"""The identity of every caller of a server without auth. The graph then takes the user from the run's context."""
 MIN_KEY_CHARS = 16
 CLOCK_SKEW_SECONDS = 30
 _SHARED_SECRET = ["HS256"]
@@ -75,6 +78,10 @@ class Credentials:
             return self._subject(token)
         except (jwt.PyJWTError, InvalidInputError) as error:
             raise _refused(f"The JWT was refused: {str(error).rstrip('.')}.") from None
+
+    async def asign_in(self, headers: Mapping[str, str]) -> SignedIn | None:
+        """Only with an identity provider is there anything to wait for."""
+        return await asyncio.to_thread(self.sign_in, headers) if self._jwks else self.sign_in(headers)
 
     def _subject(self, token: str) -> SignedIn:
         secret = self._settings.jwt_secret

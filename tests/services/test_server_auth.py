@@ -16,7 +16,7 @@ from deletion_checks import check_deleting, places_holding
 from endpoint import HANG, Endpoint
 from extras import installed_with
 from services import aegra, dev_server, postgres
-from talk import eventually, files_holding, texts
+from talk import calling, eventually, files_holding, texts
 
 SECRET = "I am allergic to zanzibarite"
 KEYS = {"alice": "alice-key-0123456789", "bob": "bob-key-0123456789"}
@@ -97,6 +97,18 @@ def operations(server, ids):
 def test_a_turn_is_remembered_in_another_thread(server, hers):
     say(server.client("alice"), "What am I allergic to?")
     assert "zanzibarite" in server.endpoint.requests[-1]["messages"][0]["content"]
+
+
+def test_a_stale_answer_leaves_the_approval_open(server, monkeypatch):
+    lea = server.client("lea")
+    fact, thread = lea.post("/memory/facts", json={"text": "Has a cat"}).json(), new_thread(lea)
+    replies = iter([calling("forget", fact_id=fact["id"]), "Done."])
+    monkeypatch.setattr(server.endpoint, "reply", lambda _: next(replies))
+    [pause] = say(lea, "Tidy up", thread)["__interrupt__"]
+    for request_id, facts_left in (("an older one", 1), (pause["value"]["id"], 0)):
+        command = {"resume": {"id": request_id, "decisions": [{"type": "approve"}]}}
+        lea.post(f"/threads/{thread}/runs/wait", json={"assistant_id": "threadkeep", "command": command})
+        assert len(lea.get("/memory/facts").json()) == facts_left
 
 
 def test_a_run_reads_the_spaces_of_its_token_and_no_others(server):
