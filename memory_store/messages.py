@@ -17,7 +17,7 @@ from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import BLANK, Message, Thread
 from threadkeep.memory_store.summaries import drop_summary
 from threadkeep.memory_store.text.languages import words
-from threadkeep.memory_store.user_records import UserRecords
+from threadkeep.memory_store.user_records import QUEUE_FIELDS, UserRecords
 
 log = logging.getLogger(__name__)
 
@@ -123,10 +123,16 @@ def is_edit(stored: Message, text: str) -> bool:
     return 2 * len(left & said) < len(left)
 
 
-def keep_stats(records: UserRecords, message: Message, stats: Mapping[str, Any]) -> None:
+def keep_stats(records: UserRecords, message: Message, stats: Mapping[str, Any], *, done: bool = False) -> None:
+    """With `done`, the same write takes the message out of the queue, unless it was edited since it was read."""
     with records.lock:
-        if current := records.get(Message, [message.key]).get(message.key):
-            records.amend_stats(replace(current, stats=stats))
+        if (current := records.get(Message, [message.key]).get(message.key)) is None:
+            return
+        if done and current.extraction == "pending" and current.text == message.text:
+            current = replace(current, extraction="done", error=None, retry_at=None, stats=stats)
+            records.amend(current, (*QUEUE_FIELDS, "stats"))
+        else:
+            records.amend(replace(current, stats=stats), ["stats"])
 
 
 def index_stragglers(records: UserRecords) -> None:

@@ -17,7 +17,8 @@ from threadkeep.memory_store.records import Fact, Message, Note, Record
 from threadkeep.memory_store.text.secrets import mask_secrets
 
 _WRITERS = NamedLocks(threading.RLock)
-_QUEUE_FIELDS = ("extraction", "status", "attempts", "error", "retry_at")
+QUEUE_FIELDS = ("extraction", "status", "attempts", "error", "retry_at")
+"""Those of a stored message that say where it stands in the queue."""
 
 
 class ThreadEnd(NamedTuple):
@@ -143,12 +144,11 @@ class UserRecords:
         """Write records without vectors: notes, and messages while the embedder is down."""
         self.collection.upsert([self._bare_point(record) for record in records])
 
-    def amend(self, message: Message) -> None:
-        """Rewrite where a message stands in the queue, and nothing else of it."""
-        self._rewrite(message, _QUEUE_FIELDS)
-
-    def amend_stats(self, message: Message) -> None:
-        self._rewrite(message, ["stats"])
+    def amend(self, message: Message, fields: Sequence[str] = QUEUE_FIELDS) -> None:
+        """Rewrite only these fields of a message. Qdrant indexes every field that is set again, changed or not."""
+        metadata = to_payload(self.user_id, message)["metadata"]
+        changes = {name: metadata[name] for name in fields}
+        self.collection.set_metadata(point_id(self.user_id, Message, message.key), changes)
 
     def remove(self, records: Sequence[Record]) -> None:
         """Remove records, with the passages of long messages."""
@@ -162,12 +162,6 @@ class UserRecords:
         self.collection.embedder.clear_cache()
         if self.collection.embedded:
             self.collection.embedded.mark_for_scrub(self.collection.name, self.user_id)
-
-    def _rewrite(self, message: Message, fields: Sequence[str]) -> None:
-        """Qdrant builds the index entries of every field that is set again, changed or not."""
-        metadata = to_payload(self.user_id, message)["metadata"]
-        changes = {name: metadata[name] for name in fields}
-        self.collection.set_metadata(point_id(self.user_id, Message, message.key), changes)
 
     def _mark_authors_for_scrub(self, records: Sequence[Record]) -> None:
         """So that erasing an author also clears from the disk what a space has already dropped of theirs."""

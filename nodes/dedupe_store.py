@@ -82,6 +82,10 @@ def _learn(run: Run, message: Message) -> None:
             catch_up(run, pending.due(run.records, CATCH_UP + 1))
     if (proposal := run.proposal) is None:
         return
+    if _changes_nothing(proposal):  # as in most turns, which then need neither the lease nor a write of their own
+        note_rejected(run.report, proposal.refused if isinstance(proposal, Reading) else [])
+        run.nothing_to_learn = True
+        return
     try:
         with deciding(run.records):
             if isinstance(proposal, Reading) and reading.is_outdated(proposal, run.memory):
@@ -89,6 +93,12 @@ def _learn(run: Run, message: Message) -> None:
             write(run.setup, run.memory, message, proposal, run.report)
     except Exception as error:  # noqa: BLE001 - models and plug-ins can raise anything
         leave_pending(run, "dedupe_store", error)
+
+
+def _changes_nothing(proposal: Proposal) -> bool:
+    if not isinstance(proposal, Reading):
+        return not proposal
+    return not proposal.requests_to_forget and not any(one.decisions or one.ended for one in proposal.changes)
 
 
 def _write_reading(setup: Setup, memory: LongTermMemory, read: Reading, report: Report, queued: bool) -> None:

@@ -167,6 +167,10 @@ class Run:
         self.reply_kept = False
         self.proposal: Proposal | None = None
 
+        # Set by dedupe_store.
+        self.nothing_to_learn = False
+        """The message was read and changes nothing, so `close` marks it done."""
+
     @property
     def forgotten(self) -> list[str]:
         """What was forgotten in this turn. The reply may repeat it as it confirms."""
@@ -193,7 +197,7 @@ class Run:
             self.report["pending"] |= self.setup.background
             with tolerating(self.report, "store"):
                 stats = stats_of(self.report) | {"trace": trace_of(self.report, failure)}
-                keep_stats(self.records, self.message, stats)
+                keep_stats(self.records, self.message, stats, done=self.nothing_to_learn)
             self.setup.memory._wake(self.request.user_id, self.setup.agent)
 
     def is_out_of_rounds(self, thread: Sequence[AnyMessage]) -> bool:

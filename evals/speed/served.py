@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from statistics import quantiles
@@ -33,6 +34,10 @@ USERS = 50
 TURNS_PER_ROUND = 4
 """Of each user."""
 HERE = Path(__file__).resolve().parents[2]
+SERVERS = {
+    "aegra": ["uvicorn", "aegra_api.main:app"],
+    "dev": ["langgraph_cli", "dev", "--no-browser", "--no-reload", "--n-jobs-per-worker", str(USERS)],
+}
 _TAG = re.compile(r"\bu(\d+)x\d+")
 
 
@@ -45,6 +50,7 @@ class Contender:
     graph: str
     folder: Path
     env: dict[str, str]
+    server: str
     threads: dict[int, str] = field(default_factory=dict)
     turns_sent: int = 0
     """By each user."""
@@ -56,8 +62,10 @@ class Contender:
         config = json.loads((self.checkout / "langgraph.json").read_text())
         config["graphs"] = {"threadkeep": f"{self.checkout / self.graph}:make_graph"}
         (self.folder / "langgraph.json").write_text(json.dumps(config))
-        command = [self.python, "-m", "uvicorn", "aegra_api.main:app"]
-        with servers.serving(command, self.folder, self.env) as (self.url, self.process):
+        with servers.serving([self.python, "-m", *SERVERS[self.server]], self.folder, self.env) as (
+            self.url,
+            self.process,
+        ):
             yield
 
     def call(self, user: int, method: str, path: str, body: object = None) -> Any:
@@ -103,16 +111,18 @@ class Contender:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="another checkout")
+    parser.add_argument("--server", choices=SERVERS, default="aegra")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     other, python = arguments.other.resolve(), Path(sys.executable)
     with ExitStack() as stack:
         model = stack.enter_context(InstantModel())
-        ours = contender(stack, model, HERE, python, "graph/entry.py")
+        prepare = partial(contender, stack, model, arguments.server)
+        ours = prepare(HERE, python, "graph/entry.py")
         contenders = {
-            "the other checkout": contender(stack, model, other, other / ".venv/bin/python", "graph/entry.py"),
+            "the other checkout": prepare(other, other / ".venv/bin/python", "graph/entry.py"),
             "this one": ours,
-            "the floor": contender(stack, model, HERE, python, "evals/speed/floor.py"),
+            "the floor": prepare(HERE, python, "evals/speed/floor.py"),
         }
         with ExitStack() as running:
             for one in contenders.values():
@@ -120,18 +130,20 @@ def main() -> None:
             compare(contenders, arguments.rounds)
             ours.play_round(TURNS_PER_ROUND, kill_midway=True)
         with ours.started():
+            ours.threads.clear()  # `langgraph dev` may have lost them
             ours.play_round(1)
             sys.exit(not is_all_kept(ours, model))
 
 
-def contender(stack: ExitStack, model: InstantModel, checkout: Path, python: Path, graph: str) -> Contender:
-    initdb = servers.find_program("initdb") or sys.exit("This needs PostgreSQL.")
-    env = model.env | {
-        "DATABASE_URL": stack.enter_context(servers.postgres(initdb)),
-        "THREADKEEP_API_KEYS": ",".join(f"{user}:{_key_of(user)}" for user in range(USERS)),
-        "THREADKEEP_RATE_LIMIT": "6000/minute",
-    }
-    return Contender(checkout, python, graph, Path(stack.enter_context(TemporaryDirectory())), env)
+def contender(
+    stack: ExitStack, model: InstantModel, server: str, checkout: Path, python: Path, graph: str
+) -> Contender:
+    keys = ",".join(f"{user}:{_key_of(user)}" for user in range(USERS))
+    env = model.env | {"THREADKEEP_API_KEYS": keys, "THREADKEEP_RATE_LIMIT": "6000/minute"}
+    if server == "aegra":
+        initdb = servers.find_program("initdb") or sys.exit("Aegra needs PostgreSQL.")
+        env["DATABASE_URL"] = stack.enter_context(servers.postgres(initdb))
+    return Contender(checkout, python, graph, Path(stack.enter_context(TemporaryDirectory())), env, server)
 
 
 def compare(contenders: dict[str, Contender], rounds: int) -> None:
