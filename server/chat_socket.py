@@ -103,7 +103,7 @@ class _Connection:
         if isinstance(frame, Frame) and frame.stop:
             return self._stop_turns()  # not counted: stopping must also work over the limit
         try:
-            await asyncio.to_thread(rate_limit().count, self._signed_in.user_id if self._signed_in else None)
+            await rate_limit().acount(self._signed_in.user_id if self._signed_in else None)
             if isinstance(frame, HTTPException):
                 raise frame
             self._add_turn(frame)

@@ -3,7 +3,6 @@
 The `auth` hook is not enough: it cannot answer 429 or see a body's size, and servers have routes that skip it.
 """
 
-import asyncio
 import re
 from functools import cached_property
 
@@ -75,14 +74,14 @@ class Gate:
         if request.method == "OPTIONS":
             return request.receive
         if not is_relayed:
-            request.scope[USER], request.scope[SPACES] = await asyncio.to_thread(_identify_and_count, request)
+            request.scope[USER], request.scope[SPACES] = await _identify_and_count(request)
         if settings.has_auth and parts[0] in backends.DEBUG_ROUTES:
             raise HTTPException(404)
         body = await read_body(request, _body_limit(settings, parts))
         if body and parts[0] != MEMORY_ROUTES:
             asked = checked_json(body, thread_in(parts), has_auth=settings.has_auth)
             if isinstance(asked, list) and len(asked) > 1 and not is_relayed:  # a batch of runs
-                await asyncio.to_thread(rate_limit().count, request.scope[USER], len(asked) - 1)
+                await rate_limit().acount(request.scope[USER], len(asked) - 1)
         return replaying(body, request.receive)
 
     def _admit_socket(self, scope: Scope) -> None:
@@ -108,11 +107,11 @@ def _body_limit(settings: Settings, parts: list[str]) -> int:
     return settings.max_body_bytes
 
 
-def _identify_and_count(request: Request) -> tuple[str | None, tuple[str, ...]]:
-    signed_in = credentials().sign_in(request.headers)
+async def _identify_and_count(request: Request) -> tuple[str | None, tuple[str, ...]]:
+    signed_in = await credentials().asign_in(request.headers)
     user_id, spaces = (signed_in.user_id, signed_in.spaces) if signed_in else (None, ())
     # The page has a reply rendered many times as it streams, which must not use up the user's requests.
-    rate_limit().count(user_id, allowance="render" if path_parts(request.scope) == _RENDER else None)
+    await rate_limit().acount(user_id, allowance="render" if path_parts(request.scope) == _RENDER else None)
     return user_id, spaces
 
 

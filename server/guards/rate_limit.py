@@ -1,5 +1,6 @@
 """How often each user may call: a sliding window, in this process or shared through Redis."""
 
+import asyncio
 import math
 import time
 from functools import cache
@@ -25,10 +26,11 @@ class RateLimit:
             self._rates = parse_many(rates) if rates else []
         except ValueError:
             raise InvalidInputError(f"THREADKEEP_RATE_LIMIT must be like 120/minute, not {rates!r}.") from None
+        self._is_shared = bool(settings.redis_url)
         self._window = MovingWindowRateLimiter(_redis(settings.redis_url) if settings.redis_url else MemoryStorage())
 
     def count(self, user_id: str | None, requests: int = 1, *, allowance: str | None = None) -> None:
-        """Raises if these are too many. Without auth, all callers are one. It may block, so call it from a thread.
+        """Raises if these are too many. Without auth, all callers are one.
 
         A named `allowance` is counted apart from the usual one, and has the same size.
         """
@@ -42,6 +44,13 @@ class RateLimit:
                     raise HTTPException(429, f"The limit is {rate}; try again in {wait} s.", {"Retry-After": str(wait)})
         except StorageError as error:
             raise HTTPException(503, "The rate limit's Redis cannot be reached.", {"Retry-After": "5"}) from error
+
+    async def acount(self, user_id: str | None, requests: int = 1, *, allowance: str | None = None) -> None:
+        """Only with Redis is there anything to wait for."""
+        if self._is_shared:
+            await asyncio.to_thread(self.count, user_id, requests, allowance=allowance)
+        else:
+            self.count(user_id, requests, allowance=allowance)
 
 
 @cache
