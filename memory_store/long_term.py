@@ -25,6 +25,7 @@ from threadkeep.memory_store.documents.library import Documents, erase_documents
 from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.embedding.kinds import guess_kinds
 from threadkeep.memory_store.errors import InvalidInputError
+from threadkeep.memory_store.late_indexing import wait_for_indexing
 from threadkeep.memory_store.messages import append, as_messages, list_threads, to_records
 from threadkeep.memory_store.qdrant.collection import Cluster, Progress
 from threadkeep.memory_store.qdrant.names import documents_of
@@ -134,6 +135,7 @@ class LongTermMemory:
         """The same for past messages. Those in `window`, which is of the thread `thread_id`, are left out."""
         now = checked_time(now)
         question = in_conversation.question_in(checked_text(text, "query", MAX_MESSAGE_CHARS), window, now)
+        wait_for_indexing(self._records.collection, self._records.user_id)
         return in_conversation.messages_for(self._records, question, window, thread_id, now)
 
     def facts(self, *, now: datetime | None = None, where: Where | None = None) -> list[Fact]:
@@ -195,6 +197,7 @@ class LongTermMemory:
         """The messages that best match, best first. Words such as "yesterday" are read against `now`."""
         text, top_k = checked_text(text, "query", MAX_MESSAGE_CHARS), checked_top_k(top_k)
         records = self._records.meeting(read_where(where, Message))
+        wait_for_indexing(records.collection, records.user_id)
         found = queries.search_messages(records, text, top_k, checked_time(now)) if text.strip() else []
         self._log_search("messages", text, [message.key for message in found])
         return found

@@ -13,6 +13,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, conver
 from threadkeep.memory_store.checks import MAX_ID_CHARS, MAX_MESSAGE_CHARS, checked_text
 from threadkeep.memory_store.errors import InvalidInputError, StoreError
 from threadkeep.memory_store.facts import withdraw
+from threadkeep.memory_store.late_indexing import index_soon
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import BLANK, Message, Thread
 from threadkeep.memory_store.summaries import drop_summary
@@ -102,14 +103,19 @@ def append(records: UserRecords, messages: Sequence[Message], *, even_unindexed:
 
 
 def append_reply(records: UserRecords, reply: Message, question: Message) -> None:
-    """Does nothing if the question was deleted, or its user erased, while the model wrote."""
+    """Returns before a new reply is embedded. Does nothing if the question was deleted while the model wrote."""
+    reply = _as_kept(records, reply)
     with records.lock:
-        end, known = records.end_of(reply.thread_id), {}
-        if end.last_key != question.key:  # otherwise the question is there, and its reply is not
-            known = records.whole.get(Message, [question.key, reply.key])
-            if question.key not in known:
-                return
-        _log_added(records, _write(records, [reply], known, {reply.thread_id: end.position}, even_unindexed=True))
+        end = records.end_of(reply.thread_id)
+        is_next = end.last_key == question.key  # as in most turns: the question is there, and its reply is not
+        known = {question.key: question} if is_next else records.whole.get(Message, [question.key, reply.key])
+        if question.key not in known:
+            return
+        if reply.key in known:
+            _write(records, [reply], known, {}, even_unindexed=True)
+        else:
+            index_soon(records, replace(reply, position=end.position))
+    _log_added(records, [reply])
 
 
 def is_edit(stored: Message, text: str) -> bool:
@@ -133,12 +139,6 @@ def keep_stats(records: UserRecords, message: Message, stats: Mapping[str, Any],
             records.amend(current, (*QUEUE_FIELDS, "stats"))
         else:
             records.amend(replace(current, stats=stats), ["stats"])
-
-
-def index_stragglers(records: UserRecords) -> None:
-    """Embed the messages that were stored while the embedder was failing."""
-    with records.lock:
-        records.put(records.all(Message, tags="unindexed"))
 
 
 def messages_between(records: UserRecords, thread_id: str, start: int, end: int) -> list[Message]:
@@ -173,7 +173,7 @@ def _write(
     """`known` has those that are stored already, and `ends` each thread's next position. Needs the records' lock."""
     new, edited = [], []
     for message in batch:
-        message = replace(message, text=records.masked(message.text), agent=records.agent, author=records.author)
+        message = _as_kept(records, message)
         if (old := known.get(message.key)) is None:
             known[message.key] = replace(message, position=ends[message.thread_id])
             ends[message.thread_id] += 1
@@ -194,6 +194,10 @@ def _write(
         records.put_unindexed([replace(message, extraction="pending") for message in new + edited])
         log.warning("kept %d messages of %s without vectors for now", len(new + edited), records)
     return [known[message.key] for message in batch]
+
+
+def _as_kept(records: UserRecords, message: Message) -> Message:
+    return replace(message, text=records.masked(message.text), agent=records.agent, author=records.author)
 
 
 def _log_added(records: UserRecords, messages: Sequence[Message]) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 from qdrant_client import models
 
 from threadkeep.memory_store.facts import learn_from
+from threadkeep.memory_store.late_indexing import index_stragglers
 from threadkeep.memory_store.lease import deciding
-from threadkeep.memory_store.messages import index_stragglers
 from threadkeep.memory_store.qdrant.filters import has
 from threadkeep.memory_store.qdrant.payloads import from_payload, point_id
 from threadkeep.memory_store.records import Message

@@ -1,10 +1,13 @@
 """Working off pending messages. Each agent has its own queue, which only that agent's graph reads."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from threadkeep.memory_store import pending
+from threadkeep.memory_store.errors import StoreError
+from threadkeep.memory_store.late_indexing import index_stragglers, wait_for_indexing
 from threadkeep.memory_store.qdrant.collection import Collection
-from threadkeep.memory_store.qdrant.filters import of_anyone
+from threadkeep.memory_store.qdrant.filters import Values, of_anyone
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.memory_store.worker import Worker
@@ -45,6 +48,7 @@ class Queues:
         return sorted({owner for owner, _ in self._holding("pending", "failed")})
 
     def flush(self, *, retry_failed: bool) -> None:
+        self._index_stragglers()
         for owner, agent in self._holding("pending", "failed"):
             if learn := self._learners.get(agent):
                 records = self._records_of(owner).seen_by(agent)
@@ -57,6 +61,7 @@ class Queues:
         worker, self._worker, self._in_background = self._worker, None, frozenset()
         if worker:
             worker.stop()
+        wait_for_indexing(self._collection)
 
     def _serve(self, queue: Queue) -> float | None:
         owner, agent = queue
@@ -67,10 +72,19 @@ class Queues:
         return pending.seconds_until_due(records)
 
     def _for_the_worker(self) -> list[Queue]:
+        self._index_stragglers()
         return [(owner, agent) for owner, agent in self._holding("pending") if agent in self._in_background]
 
+    def _index_stragglers(self) -> None:
+        with suppress(StoreError):  # the embedder is still failing, and they stay as they are
+            for owner, _ in self._with_messages(tags="unindexed"):
+                index_stragglers(self._records_of(owner))
+
     def _holding(self, *statuses: str) -> list[Queue]:
-        where = of_anyone(record="message", status=statuses)
+        return self._with_messages(status=statuses)
+
+    def _with_messages(self, **fields: Values) -> list[Queue]:
+        where = of_anyone(record="message", **fields)
         points = self._collection.scan(where, with_payload=["metadata.user_id", "metadata.agent"])
         found = (point.payload["metadata"] for point in points if point.payload)
         return sorted({(one["user_id"], one.get("agent")) for one in found}, key=lambda q: (q[0], q[1] or ""))

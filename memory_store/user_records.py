@@ -141,7 +141,7 @@ class UserRecords:
             self.collection.delete(of_user(self.user_id, parent=[key_of(r) for r in records], except_points=fresh))
 
     def put_unindexed(self, records: Sequence[Record]) -> None:
-        """Write records without vectors: notes, and messages while the embedder is down."""
+        """Write records without vectors: notes, and messages that are embedded later."""
         self.collection.upsert([self._bare_point(record) for record in records])
 
     def amend(self, message: Message, fields: Sequence[str] = QUEUE_FIELDS) -> None:

@@ -11,9 +11,10 @@ from langchain_core.language_models import BaseChatModel
 
 from threadkeep.memory_store import pending
 from threadkeep.memory_store.facts import learn_from
+from threadkeep.memory_store.late_indexing import index_stragglers, wait_for_indexing
 from threadkeep.memory_store.lease import deciding
 from threadkeep.memory_store.long_term import LongTermMemory, records_of
-from threadkeep.memory_store.messages import index_stragglers, messages_between
+from threadkeep.memory_store.messages import messages_between
 from threadkeep.memory_store.records import Candidate, Decision, Message
 from threadkeep.memory_store.summaries import advance_summary
 from threadkeep.nodes.extract_facts import leave_pending, propose, read_in_full
@@ -34,8 +35,10 @@ CALLS_A_TURN = 2
 def step(run: Run) -> None:
     with timing(run.report, "dedupe_store"):
         if run.message:
-            if not run.setup.background and not run.report["pending"]:
-                _learn(run, run.message)
+            if not run.setup.background:
+                wait_for_indexing(run.records.collection, run.records.user_id)
+                if not run.report["pending"]:
+                    _learn(run, run.message)
             _summarize_if_due(run)
     run.close()
 
