@@ -3,8 +3,8 @@
 It holds ids and none of anyone's words. They are looked up when it is shown, so what was forgotten since is not there.
 """
 
+import json
 from collections.abc import Mapping
-from typing import Any
 
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.search.reasons import CALLED_FOR, GATHERED, OVERVIEW, SAME_SUBJECT
@@ -18,8 +18,11 @@ MIN_PERIOD_SIGNAL = 1.0
 """The signal fades after the period that was asked about, but never reaches zero."""
 
 
-def trace_of(report: Report, failure: BaseException | None = None) -> dict[str, Any]:
-    """`failure` is what kept the model from replying."""
+def trace_of(report: Report, failure: BaseException | None = None) -> str:
+    """`failure` is what kept the model from replying.
+
+    The trace is JSON text, since as nested lists it would double the cost of reading its message in every search.
+    """
     trace = {
         "recalled": [_reference(entry) for entry in report["recalled"]],
         "repeated": [entry["id"] for entry in report["repeated"]],
@@ -27,7 +30,7 @@ def trace_of(report: Report, failure: BaseException | None = None) -> dict[str, 
         "stopped": isinstance(failure, StoppedError),
         "failure": _sentence(failure),
     }
-    return {name: value for name, value in trace.items() if value}
+    return json.dumps({name: value for name, value in trace.items() if value}, separators=(",", ":"))
 
 
 def reason_for(signals: Mapping[str, float]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, Json, ValidationError
 
 from threadkeep.memory_store.qdrant.owners import space_key
 from threadkeep.memory_store.qdrant.payloads import message_key
@@ -32,7 +32,7 @@ class _Call(BaseModel):
 
 
 class Stats(BaseModel):
-    trace: Trace | None = None
+    trace: Json[Trace] | None = None
     failed: list[str] = []
     tools: list[_Call] = []
 
