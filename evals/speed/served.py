@@ -62,10 +62,8 @@ class Contender:
         config = json.loads((self.checkout / "langgraph.json").read_text())
         config["graphs"] = {"threadkeep": f"{self.checkout / self.graph}:make_graph"}
         (self.folder / "langgraph.json").write_text(json.dumps(config))
-        with servers.serving([self.python, "-m", *SERVERS[self.server]], self.folder, self.env) as (
-            self.url,
-            self.process,
-        ):
+        command = [self.python, "-m", *SERVERS[self.server]]
+        with servers.serving(command, self.folder, self.env) as (self.url, self.process):
             yield
 
     def call(self, user: int, method: str, path: str, body: object = None) -> Any:

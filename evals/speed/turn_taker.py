@@ -9,6 +9,7 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 
 from threadkeep import Memory, build_graph
@@ -23,7 +24,7 @@ def main(fact_marker: str, options: str) -> None:
             turns, started = json.loads(line), time.process_time()
             for user_id, thread_id, message, reply in turns:
                 model.replies, model.prompts = [reply], []
-                config = {"configurable": {"thread_id": thread_id}}
+                config: RunnableConfig = {"configurable": {"thread_id": thread_id}}
                 report = graph.invoke({"messages": message}, config, context={"user_id": user_id})["memory_report"]
                 assert not report["failed"], report
                 assert bool(report["stored"]) == (fact_marker in message), report
