@@ -1,12 +1,14 @@
 """The one file that names LangGraph's private parts. If one of them goes, importing this fails, and says why."""
 
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Interrupt
+
+if TYPE_CHECKING:  # deleting a thread needs no graph
+    from langgraph.graph.state import CompiledStateGraph
 
 try:
     from langgraph._internal._config import ensure_config
@@ -18,7 +20,7 @@ except ImportError as error:
     ) from error
 
 
-def config_of_run(graph: CompiledStateGraph[Any, Any, Any, Any], given: RunnableConfig | None) -> RunnableConfig:
+def config_of_run(graph: "CompiledStateGraph[Any, Any, Any, Any]", given: RunnableConfig | None) -> RunnableConfig:
     """The config that a run will have, with what it inherits from the graph and from a host's run."""
     return ensure_config(graph.config, given)
 
@@ -34,7 +36,7 @@ def is_in_subgraph(config_of_node: RunnableConfig) -> bool:
     return NS_SEP in config_of_node.get("configurable", {}).get("checkpoint_ns", "")
 
 
-def parts_of(graph: CompiledStateGraph[Any, Any, Any, Any]) -> dict[str, Any]:
+def parts_of(graph: "CompiledStateGraph[Any, Any, Any, Any]") -> dict[str, Any]:
     """The arguments that build the same graph again, as `Pregel.copy` collects them."""
     return {name: part for name, part in vars(graph).items() if name != "__orig_class__"}
 

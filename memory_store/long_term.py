@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import AnyMessage, MessageLikeRepresentation
-from langchain_core.retrievers import BaseRetriever
 
 from threadkeep.memory_store import audit, facts, pending, spaces
 from threadkeep.memory_store.adapters.awaitable import awaitable
-from threadkeep.memory_store.adapters.retriever import MemoryRetriever
 from threadkeep.memory_store.checks import (
     MAX_MESSAGE_CHARS,
     checked_id,
@@ -36,6 +34,9 @@ from threadkeep.memory_store.search import in_conversation, queries
 from threadkeep.memory_store.search.where import Where, read_where
 from threadkeep.memory_store.transfer import copying
 from threadkeep.memory_store.user_records import UserRecords
+
+if TYPE_CHECKING:
+    from langchain_core.retrievers import BaseRetriever
 
 log = logging.getLogger(__name__)
 
@@ -158,7 +159,7 @@ class LongTermMemory:
         """A pinned fact is in every prompt, and no later message replaces it."""
         with self._records.lock:
             fact = replace(facts.require(self._records, fact_id), pinned=pinned)
-            self._records.add([fact])
+            self._records.amend_pin(fact)
         return fact
 
     def restore(self, fact_id: str, *, keep_both: bool = False) -> Fact:
@@ -232,8 +233,10 @@ class LongTermMemory:
         """Every decision on a tool call made for this user, oldest first."""
         return audit.entries(self._records)
 
-    def as_retriever(self, top_k: int = 5, *, include_messages: bool = False) -> BaseRetriever:
+    def as_retriever(self, top_k: int = 5, *, include_messages: bool = False) -> "BaseRetriever":
         """A LangChain retriever of this user's facts, followed by their messages if asked."""
+        from threadkeep.memory_store.adapters.retriever import MemoryRetriever  # its base class is slow to import
+
         return MemoryRetriever(memory=self, top_k=checked_top_k(top_k), include_messages=include_messages)
 
     def export(self) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from qdrant_client import QdrantClient
 
 from threadkeep.memory_store import pending, spaces
 from threadkeep.memory_store.adapters.awaitable import awaitable, awaitable_constructor
-from threadkeep.memory_store.adapters.store import ItemStore
 from threadkeep.memory_store.checks import checked_id
 from threadkeep.memory_store.documents.library import Documents
 from threadkeep.memory_store.embedding.embedder import Embedder
@@ -32,6 +31,8 @@ from threadkeep.memory_store.user_records import UserRecords
 
 if TYPE_CHECKING:
     from langchain_qdrant import QdrantVectorStore
+
+    from threadkeep.memory_store.adapters.store import ItemStore
 
 
 class Memory:
@@ -109,8 +110,10 @@ class Memory:
         """Public documents, to index and to retrieve from. They have their own collection."""
         return Documents(documents_of(self._collection), self._cluster, mask=self._mask)
 
-    def as_store(self) -> ItemStore:
+    def as_store(self) -> "ItemStore":
         """A LangGraph store. What it keeps for a user is in their export, and goes with their erasure."""
+        from threadkeep.memory_store.adapters.store import ItemStore
+
         return ItemStore(self._collection)
 
     def user(self, user_id: str, *, agent: str | None = None) -> LongTermMemory:

@@ -150,6 +150,12 @@ class UserRecords:
         changes = {name: metadata[name] for name in fields}
         self.collection.set_metadata(point_id(self.user_id, Message, message.key), changes)
 
+    def amend_pin(self, fact: Fact) -> None:
+        """Rewrite what a pin changes. The vectors stay, so this needs no embedder."""
+        metadata = to_payload(self.user_id, fact)["metadata"]
+        changes = {"pinned": fact.pinned, "tags": metadata["tags"], "current_until": metadata.get("current_until")}
+        self.collection.set_metadata(point_id(self.user_id, Fact, key_of(fact)), changes)
+
     def remove(self, records: Sequence[Record]) -> None:
         """Remove records, with the passages of long messages."""
         if records:

@@ -12,7 +12,6 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from langgraph.store.base import get_text_at_path
 from qdrant_client import models
 
 from threadkeep.memory_store.adapters.owners import Writer, hashed, possible_owners
@@ -55,6 +54,8 @@ class StoredItem:
         return self.expires_at is not None and self.expires_at <= datetime.now(UTC)
 
     def passages(self) -> list[str]:
+        from langgraph.store.base import get_text_at_path  # exporting and erasing items need no LangGraph
+
         paths = [] if self.index is False else ["$"] if self.index is None else self.index
         texts = dict.fromkeys(clean(text) for path in paths for text in get_text_at_path(self.value, path))
         found = [text[start:end] for text in texts if text.strip() for start, end in passages(text)]

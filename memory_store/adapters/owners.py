@@ -7,16 +7,11 @@
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from urllib.parse import unquote
 
-from langgraph.config import get_config
-from langgraph.runtime import get_runtime
-from langgraph_sdk.auth.types import StudioUser
-
-from threadkeep.memory_store.checks import checked_id
 from threadkeep.memory_store.qdrant.payloads import derived_id
 
 SHARED = "shared"
@@ -59,18 +54,6 @@ def hashed(user_id: str) -> str:
     return derived_id("owner", user_id)
 
 
-def user_of_this_run() -> str | None:
-    """As for the graph: the signed-in user, or else the context's `user_id`. None outside a run."""
-    try:
-        signed_in = get_config().get("configurable", {}).get("langgraph_auth_user")
-    except RuntimeError:
-        return None
-    user_id = None if isinstance(signed_in, StudioUser) else _field(signed_in, "identity")
-    if not user_id:
-        user_id = _field(_context_of_this_run(), "user_id")
-    return None if user_id in (None, "") else checked_id(user_id, "user id")
-
-
 def writer_after(old: Writer | None, namespace: Sequence[str], user_id: str | None) -> Writer:
     """What is known once this user, or the app outside any run, has written the item. `old` is None for a new one."""
     user = hashed(user_id) if user_id else None
@@ -98,14 +81,3 @@ def owner(namespace: Sequence[str], writer: Writer, is_user: Callable[[str], boo
     if marked:
         return first_user(marked) or writer.named or writer.only
     return writer.named or first_user(namespace) or writer.only
-
-
-def _context_of_this_run() -> object:
-    try:
-        return getattr(get_runtime(), "context", None)
-    except KeyError:  # a LangChain runnable that is not part of a graph
-        return None
-
-
-def _field(holder: object, name: str) -> object:
-    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)

@@ -9,6 +9,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, P
 
 from threadkeep.memory_store.adapters import matching, owners
 from threadkeep.memory_store.adapters.awaitable import in_a_thread
+from threadkeep.memory_store.adapters.current_user import user_of_this_run
 from threadkeep.memory_store.adapters.item_checks import checked_name, checked_namespace, checked_page, new_item
 from threadkeep.memory_store.adapters.items import Items, Namespace, StoredItem, item_id
 from threadkeep.memory_store.checks import MAX_MESSAGE_CHARS, checked_id, checked_text
@@ -57,7 +58,7 @@ class ItemStore(BaseStore):
         raise InvalidInputError(f"A store has no operation {type(op).__name__}.")
 
     def _write(self, writes: Mapping[str, StoredItem | None]) -> None:
-        items, user_id = self._items, owners.user_of_this_run()
+        items, user_id = self._items, user_of_this_run()
         embedded = [(item, items.embed(item)) for item in writes.values() if item]
         with items.lock:
             items.remove_expired()

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from threadkeep.memory_store.adapters.item_checks import new_item
 from threadkeep.memory_store.adapters.items import Items, StoredItem
 from threadkeep.memory_store.adapters.owners import Writer, hashed, label_of, owner, user_named_by, writer_after
 from threadkeep.memory_store.checks import checked_time
@@ -92,6 +91,8 @@ def _to_row(item: StoredItem) -> dict[str, Any]:
 
 
 def _from_row(row: Any) -> StoredItem:
+    from threadkeep.memory_store.adapters.item_checks import new_item  # it loads LangGraph
+
     if not isinstance(row, Mapping):
         raise InvalidInputError(f"An item must be an object, not {type(row).__name__}.")
     item = new_item(row.get("namespace"), row.get("key"), row.get("value"), row.get("index"), row.get("ttl"))

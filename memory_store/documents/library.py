@@ -5,31 +5,23 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-from langchain_core.callbacks import CallbackManagerForRetrieverRun
-from langchain_core.documents import Document
-from langchain_core.retrievers import BaseRetriever
-from qdrant_client import models
+from typing import TYPE_CHECKING
 
 from threadkeep.memory_store.checks import checked_top_k, clean
 from threadkeep.memory_store.documents.source_files import chunks_of, files_under, text_of
 from threadkeep.memory_store.errors import InvalidInputError
-from threadkeep.memory_store.qdrant.collection import KEYWORDS, PAGE, Cluster, Collection, Progress
+from threadkeep.memory_store.qdrant.collection import PAGE, Cluster, Collection, Progress
 from threadkeep.memory_store.qdrant.filters import DOCUMENT_INDEXES, of_documents
-from threadkeep.memory_store.qdrant.owners import space_key, space_named_by
-from threadkeep.memory_store.qdrant.payloads import Payload, derived_id
+from threadkeep.memory_store.qdrant.owners import space_key
+from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.qdrant.points import document_points
-from threadkeep.memory_store.search.question import read_question
-from threadkeep.memory_store.text.keywords import query_vector
 from threadkeep.memory_store.text.secrets import mask_secrets
 from threadkeep.memory_store.upgrading.migrating import prepare
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from langchain_core.retrievers import BaseRetriever
 
-CANDIDATES = 40
-MIN_SIMILARITY = 0.25
-"""Below this closeness, a chunk is found only if it shares a word with the question."""
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -86,10 +78,10 @@ class Documents:
         log.info("indexed %s: %d files embedded, %d removed", root, embedded, len(known))
         return Indexed(embedded, len(files) - embedded - len(skipped), len(known), tuple(skipped), skipped)
 
-    def as_retriever(self, top_k: int = 8) -> BaseRetriever:
+    def as_retriever(self, top_k: int = 8) -> "BaseRetriever":
         """For `knowledge=`. Each document has `source`, and `start_line` and `end_line` or a PDF's `page`."""
         prepare(self._collection, DOCUMENT_INDEXES, self._cluster)
-        return _Retriever(collection=self._collection, owners=self._owners, top_k=checked_top_k(top_k))
+        return _retriever(self._collection, self._owners, checked_top_k(top_k))
 
     def _known(self) -> dict[str, str | None]:
         """Each file's digest, or None if a crash left it incomplete."""
@@ -118,11 +110,11 @@ class Documents:
         return bool(points)
 
 
-def retriever_of_spaces(collection: Collection, spaces: Sequence[str], top_k: int) -> BaseRetriever | None:
+def retriever_of_spaces(collection: Collection, spaces: Sequence[str], top_k: int) -> "BaseRetriever | None":
     """Searches the documents of all these spaces at once. None if they have none."""
     owners = [space_key(name) for name in spaces]
     if owners and collection.is_ours() and collection.count(of_documents(owners)):
-        return _Retriever(collection=collection, owners=owners, top_k=top_k)
+        return _retriever(collection, owners, top_k)
     return None
 
 
@@ -134,42 +126,7 @@ def erase_documents(collection: Collection, space: str) -> None:
         collection.delete(theirs)
 
 
-class _Retriever(BaseRetriever):
-    collection: Any
-    owners: list[str]
-    top_k: int
+def _retriever(collection: Collection, owners: list[str], top_k: int) -> "BaseRetriever":
+    from threadkeep.memory_store.documents.retriever import DocumentRetriever  # its base class is slow to import
 
-    def _get_relevant_documents(self, query: str, *, run_manager: CallbackManagerForRetrieverRun) -> list[Document]:
-        question = read_question(clean(query).replace("_", " "))
-        if not question.has_subject:
-            return []
-        embedder = self.collection.embedder
-        dense, words = embedder.embed_query(question.texts[0]), query_vector(question.topic, question.codes)
-        least_cosine = embedder.cosine_at(MIN_SIMILARITY)
-        limit, where = max(CANDIDATES, self.top_k), of_documents(self.owners)
-        among_them = models.SearchParams(idf=models.IdfCorpusParams(corpus=where))
-        rankings = self.collection.query(
-            models.QueryRequest(
-                query=dense, filter=where, limit=limit, score_threshold=least_cosine, with_payload=True
-            ),
-            models.QueryRequest(
-                query=words, using=KEYWORDS, filter=where, params=among_them, limit=limit, with_payload=True
-            ),
-        )
-        # Each ranking adds up to 1 to a chunk's score, scaled from its floor to its best hit.
-        scores: dict[str, float] = {}
-        for ranking, floor in zip(rankings, (embedder.cosine_at(MIN_SIMILARITY - 0.01), 0.0), strict=True):
-            for point in ranking:
-                scores[point.id] = scores.get(point.id, 0.0) + (point.score - floor) / (ranking[0].score - floor)
-        payloads = {point.id: point.payload for ranking in rankings for point in ranking}
-        return [
-            _document(id, payloads[id]) for id in sorted(scores, key=scores.__getitem__, reverse=True)[: self.top_k]
-        ]
-
-
-def _document(point_id: str, payload: Payload) -> Document:
-    stored = payload["metadata"]
-    metadata = {name: stored[name] for name in ("source", "start_line", "end_line", "page") if name in stored}
-    if owner := payload["metadata"].get("user_id"):
-        metadata["space"] = space_named_by(owner)
-    return Document(payload["page_content"], id=point_id, metadata=metadata)
+    return DocumentRetriever(collection=collection, owners=owners, top_k=top_k)

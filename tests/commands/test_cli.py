@@ -48,6 +48,29 @@ def test_help_imports_nothing_heavy():
     assert not {"langchain_core", "langgraph", "qdrant_client", "numpy", "pydantic", "torch"} & set(modules)
 
 
+def test_commands_that_need_no_model_load_none_nor_langgraph(env, memory):
+    fact = memory.user("alice").store("I love cyberpunk")
+    memory.as_store().put(("users", "alice"), "colour", {"name": "teal"})
+    memory.close()
+    code = """
+import json, sys
+from typer.testing import CliRunner
+from threadkeep.cli.app import app
+for commands in json.loads(sys.argv[1]):
+    for command in commands:
+        result = CliRunner().invoke(app, command.split())
+        assert result.exit_code == 0, (command, result.output)
+    print(*sys.modules)
+"""
+    listing = ["facts", "history", "threads", "messages", "export", "audit", "users", "spaces", "status", "stats"]
+    groups = json.dumps([[*listing, f"pin {fact}", f"forget {fact} --dry-run"], ["erase --yes"]])
+    printed = subprocess.check_output([sys.executable, "-P", "-c", code, groups], env=os.environ | env, text=True)
+    before_erasing, after_erasing = (set(line.split()) for line in printed.splitlines())
+    assert not {"langgraph", "langchain_core.retrievers"} & before_erasing
+    # Erasing reaches the checkpoints, so it needs LangGraph's checkpointer.
+    assert not {"langgraph.graph", "langchain", "onnxruntime", "tokenizers", "torch", "openai"} & after_erasing
+
+
 def test_ask_pipes_well_and_remembers(cli):
     told = cli("ask", input="I love cyberpunk\n")
     assert (told.stdout, told.stderr) == ("Noted.\n", "recalled nothing · stored “I love cyberpunk”\n")

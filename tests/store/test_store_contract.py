@@ -148,6 +148,15 @@ def test_an_edit_keeps_the_id_and_a_pin_holds_off_replacement(user):
     assert [(f.text, f.replaced_by) for f in ana.history()] == [("I live in Prto", fact_id)]
 
 
+def test_a_pin_suspends_expiry_and_leaves_the_fact_searchable(user):
+    ana = user()
+    fact_id = ana.store("I am staying in Bergen", at=JANUARY, expires_at=JUNE)
+    ana.pin(fact_id)
+    assert texts(ana.query("Which Norwegian town?")) == ["I am staying in Bergen"]
+    ana.pin(fact_id, pinned=False)
+    assert (ana.facts(), texts(ana.history())) == ([], ["I am staying in Bergen"])
+
+
 @pytest.mark.slow
 def test_forgetting_takes_the_history_and_the_words(user):
     ana = user()
