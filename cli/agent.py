@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 from uuid import uuid4
@@ -14,7 +14,7 @@ from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from threadkeep.cli.answer import Answer
-from threadkeep.cli.output import aside, complain, counted, err, reply_printer, safe
+from threadkeep.cli.output import aside, complain, counted, err, progress_when_needed, reply_printer, safe
 from threadkeep.graph.app.configured import configured_graph, open_memory, open_threads
 from threadkeep.graph.app.models import chat_model
 from threadkeep.graph.app.settings import Settings
@@ -102,16 +102,10 @@ def open_agent(settings: Settings, *, create: bool = True) -> Iterator[Agent]:
 
 def get_ready(llm: BaseChatModel) -> None:
     """Load the starter model before the first turn, saying so. Other models need no loading."""
-    if not isinstance(llm, StarterModel):
-        return None
-    aside(llm.notice)
-    if not llm.is_downloaded:  # the download draws its own progress bars
-        return llm.load()
-    from transformers.utils.logging import disable_progress_bar
-
-    disable_progress_bar()
-    with err.status("Loading the model…") if err.is_terminal else nullcontext():
-        return llm.load()
+    if isinstance(llm, StarterModel):
+        aside(llm.notice)
+        with progress_when_needed("Preparing the model, once only") as progress:
+            llm.load(progress)
 
 
 def new_thread_id() -> str:

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from rich.console import Console
@@ -90,6 +90,24 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def progress_when_needed(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Shows nothing until it is first called. Where no bar can be drawn, it prints a line for each quarter."""
+    bar, quarters_shown = None, -1
+    with ExitStack() as stack:
+
+        def show(done: int, total: int) -> None:
+            nonlocal bar, quarters_shown
+            if err.is_terminal:
+                bar = bar or stack.enter_context(progress_bar(title))
+                bar(done, total)
+            elif (quarters := 4 * done // total) > quarters_shown:
+                quarters_shown = quarters
+                aside(f"{title}: {done / total:.0%}")
+
+        yield show
 
 
 def shortened(text: str) -> str:

@@ -18,7 +18,7 @@ from threadkeep.cli.output import aside, say
 from threadkeep.memory_store.errors import ThreadkeepError
 
 FIRST_REPLY_TOKENS, ANSWER_TOKENS = 12, 28
-"""Replies are kept short, since the starter model writes only two or three tokens a second."""
+"""Replies are kept short, since the starter model writes only a few tokens a second."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,11 @@ def demo(
     script, user = SCRIPTS[lang], f"demo-{uuid4().hex[:8]}"
     with TemporaryDirectory(prefix="threadkeep-demo-") as scratch:
         where = store or scratch
-        with open_user(user, where, create=True) as memory:
-            for fact in script.other_facts:
-                memory.store(fact)
-                say(f"Known already: {fact}", "dim")
+        if store or script.other_facts:  # opening a store takes seconds, and the first process can make a scratch one
+            with open_user(user, where, create=True) as memory:
+                for fact in script.other_facts:
+                    memory.store(fact)
+                    say(f"Known already: {fact}", "dim")
         try:
             _play(script, user, where, Path(scratch))
         finally:
@@ -77,7 +78,7 @@ def _play(script: Script, user: str, store: str, scratch: Path) -> None:
     _expect(script, stored, "stored")
 
     say("\nSecond process, new thread", "bold")
-    # Incognito, since looking for facts in the question would take the starter model another half minute.
+    # Incognito, so that the starter model need not look for facts in the question.
     asked = _ask(script.question, ANSWER_TOKENS, [*whose, "--incognito"], scratch)
     recalled = [entry["text"] for entry in asked["memory_report"]["recalled"] if entry["type"] == "fact"]
     _expect(script, recalled, "recalled")

@@ -58,7 +58,7 @@ def _model(settings: "Settings") -> str:
     from threadkeep.graph.app.starter import StarterModel
 
     if isinstance(llm := chat_model(settings), StarterModel):
-        llm.check_room()
+        llm.check()
         return llm.notice
     from threadkeep.nodes.model.chat_call import with_settings
 
