@@ -2,12 +2,11 @@
 FROM python:3.11-slim
 ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
 
-# PyTorch first, without its several GB of CUDA.
-COPY requirements.txt /tmp/
-RUN pip install --no-deps --index-url https://download.pytorch.org/whl/cpu "$(grep '^torch==' /tmp/requirements.txt)"
+# The slim distribution, with the extras that docs/install.md lists.
+ARG EXTRAS=aegra
 COPY . /app
 WORKDIR /app
-RUN pip install --constraint requirements.txt ".[aegra]" && useradd --create-home threadkeep
+RUN pip install --constraint requirements.txt "./slim[$EXTRAS]" && useradd --create-home threadkeep
 
 USER threadkeep
 RUN mkdir /home/threadkeep/.cache

@@ -2,14 +2,13 @@
 
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import typer
 from langgraph.types import Command
-from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import WordCompleter
 
+from threadkeep._installed import install_command
 from threadkeep.cli.agent import Agent, answer_to, new_thread_id, show_approval, show_report
 from threadkeep.cli.commands.facts import print_facts
 from threadkeep.cli.failures import explain
@@ -28,11 +27,8 @@ class ChatLoop:
     def __init__(self, agent: Agent, thread_id: str, context: Mapping[str, Any], flags: Sequence[str] = ()) -> None:
         """`flags` are the options that a later command needs to reach the same agent."""
         self._agent, self._thread_id, self._context, self._flags = agent, thread_id, context, flags
-        # Its history stays in memory: a history file would be a copy that erasure misses.
-        completer = WordCompleter(list(COMMANDS), sentence=True)
-        self._editor = (
-            PromptSession[str](completer=completer, complete_while_typing=False) if sys.stdin.isatty() else None
-        )
+        self._is_interactive = sys.stdin.isatty()
+        self._ask = _line_editor() if self._is_interactive else lambda prompt: input()
 
     def run(self) -> None:
         approval = self._agent.pending_approval(self._thread_id)
@@ -80,7 +76,7 @@ class ChatLoop:
             return None
         except Exception as error:
             complain(explain(error))
-            if not self._editor or getattr(error, "status_code", None) in (401, 403, 404):
+            if not self._is_interactive or getattr(error, "status_code", None) in (401, 403, 404):
                 raise typer.Exit(1) from error  # nobody is there to try again, or it would not help
             return None
         if answer.memory_report:
@@ -88,4 +84,16 @@ class ChatLoop:
         return answer.approval
 
     def _read(self, prompt: str) -> str:
-        return (self._editor.prompt(prompt) if self._editor else input()).strip()
+        return self._ask(prompt).strip()
+
+
+def _line_editor() -> Callable[[str], str]:
+    """Its history stays in memory: a history file would be a copy that erasure misses."""
+    try:
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.completion import WordCompleter
+    except ImportError:
+        aside(f"For history and completion: {install_command('line-editor')}.")
+        return input
+    completer = WordCompleter(list(COMMANDS), sentence=True)
+    return PromptSession[str](completer=completer, complete_while_typing=False).prompt

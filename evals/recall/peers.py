@@ -17,6 +17,7 @@ from langchain_core.messages import BaseMessage
 from langchain_qdrant import QdrantVectorStore
 from qdrant_client import QdrantClient, models
 
+from threadkeep._installed import install_command
 from threadkeep.evals.recall.datasets import Thread
 from threadkeep.memory_store.embedding.embedder import PROBE
 from threadkeep.memory_store.memory import Memory
@@ -108,7 +109,7 @@ Peers = dict[str, Callable[[Embeddings], System]]
 def available_peers(*, in_bulk: bool = False) -> tuple[Peers, list[str]]:
     """The peers that can run here, and a sentence on anything that is missing."""
     if not all(map(find_spec, ("mem0", "fastembed", "spacy"))):
-        return {"dense": Dense}, ["mem0 was left out: install threadkeep[evals] to compare with it."]
+        return {"dense": Dense}, [f"mem0 was left out. To compare with it: {install_command('evals')}."]
     if not find_spec("en_core_web_sm"):
         return {"dense": Dense}, ["mem0 was left out: its keywords need `python -m spacy download en_core_web_sm`."]
     return {"dense": Dense, "mem0": Mem0InBulk if in_bulk else Mem0}, []

@@ -1,5 +1,6 @@
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from extras import PROJECT, closure, declared, installed_with
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 pytestmark = pytest.mark.slow
@@ -18,24 +20,65 @@ FOLDERS = ("api", "cli", "evals", "graph", "memory_store", "nodes", "server", "w
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
+def source(tmp_path_factory):
+    """Only what .dockerignore lets into the image."""
     source = tmp_path_factory.mktemp("source")
-    for name in FOLDERS:
-        shutil.copytree(REPO / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(REPO / name, source)
-    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
-    subprocess.run([sys.executable, "-P", "-c", build], cwd=source, check=True, capture_output=True)
-    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as archive:
-        yield archive
+    for name in re.findall(r"^!(.+)", (REPO / ".dockerignore").read_text(), re.MULTILINE):
+        if (REPO / name).is_dir():
+            shutil.copytree(REPO / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(REPO / name, source)
+    return source
 
 
-def test_the_wheel_holds_the_whole_tree(wheel):
+def built(folder, backend):
+    subprocess.run([sys.executable, "-c", f"import {backend} as b; b.build_wheel('dist')"], cwd=folder, check=True)
+    return zipfile.ZipFile(next(folder.glob("dist/*.whl")))
+
+
+@pytest.fixture(scope="module")
+def full_wheel(source):
+    with built(source, "setuptools.build_meta") as wheel:
+        yield wheel
+
+
+@pytest.fixture(scope="module")
+def slim_wheel(source):
+    with built(source / "slim", "slim_backend") as wheel:
+        yield wheel
+
+
+def required_by(wheel, extra=""):
+    about = next(path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
+    requirements = map(Requirement, metadata.PathDistribution(about).requires)
+    return closure(wanted for wanted in requirements if not wanted.marker or wanted.marker.evaluate({"extra": extra}))
+
+
+def test_each_wheel_holds_the_whole_tree(full_wheel, slim_wheel):
     files = [path.relative_to(REPO) for name in FOLDERS for path in (REPO / name).rglob("*") if path.is_file()]
     expected = {
         f"threadkeep/{file.as_posix().removeprefix('api/')}" for file in files if "__pycache__" not in file.parts
     }
-    assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+    for wheel in (full_wheel, slim_wheel):
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+
+
+def test_only_the_full_wheel_brings_pytorch_and_neither_brings_the_other(full_wheel, slim_wheel):
+    full, slim = required_by(full_wheel), required_by(slim_wheel)
+    assert {"torch", "transformers", "sentence-transformers", "langchain-huggingface"} <= full - slim
+    assert not {"threadkeep", "threadkeep-slim"} & (full | slim)
+    assert "torch" not in required_by(slim_wheel, "server") | required_by(slim_wheel, "aegra")
+    assert set().union(*(required_by(slim_wheel, extra) for extra in ("torch", "encrypted-pdf", "line-editor"))) == full
+
+
+def test_what_make_demo_installs_brings_no_pytorch():
+    left_out = re.search(r"^NEEDS_PYTORCH := (.+)", (REPO / "Makefile").read_text(), re.MULTILINE)[1]
+    pins = [Requirement(line) for line in (REPO / "requirements.txt").read_text().splitlines() if "==" in line]
+    installed = closure(
+        pin for pin in pins if not re.match(left_out, str(pin)) and (not pin.marker or pin.marker.evaluate())
+    )
+    assert "onnxruntime" in installed
+    assert [name for name in installed if re.search("torch|nvidia|cuda|triton", name)] == []
 
 
 def test_type_checkers_see_the_whole_tree():
@@ -44,8 +87,8 @@ def test_type_checkers_see_the_whole_tree():
 
 
 @pytest.mark.parametrize("lang", ["en", "ru"])
-def test_installed_it_runs_the_demo_beside_an_apps_own_modules(wheel, endpoint, tmp_path, lang):
-    wheel.extractall(tmp_path / "site")
+def test_installed_it_runs_the_demo_beside_an_apps_own_modules(slim_wheel, endpoint, tmp_path, lang):
+    slim_wheel.extractall(tmp_path / "site")
     for name in ("graph.py", "nodes.py"):
         (tmp_path / name).write_text("raise SystemExit('the app was imported')")
     endpoint.reply = lambda messages: messages[0].text
@@ -57,6 +100,25 @@ def test_installed_it_runs_the_demo_beside_an_apps_own_modules(wheel, endpoint, 
     )
     assert out.startswith(str(tmp_path / "site"))
     assert "Memory survived the restart." in out
+
+
+def test_a_slim_install_names_what_to_add(slim_wheel, tmp_path):
+    slim_wheel.extractall(tmp_path / "site")
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/config.json").write_text('{"architectures": ["Qwen2ForCausalLM"]}')
+    with_no_extra = installed_with(tmp_path / "dependencies")["PYTHONPATH"]
+    env = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), with_no_extra]),
+        "THREADKEEP_STORE": str(tmp_path / "memory"),
+        "THREADKEEP_THREADS": "postgresql:///unused",
+        "THREADKEEP_EMBEDDER": str(tmp_path / "model"),
+        "THREADKEEP_STARTER_MODEL": str(tmp_path / "model"),
+        "COLUMNS": "1000",
+    }
+    command = [sys.executable, "-P", "-m", "threadkeep", "doctor"]
+    out = subprocess.run(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True, check=False).stdout
+    advice = dict(re.findall(r'FAILED +(\w+): .*pip install "threadkeep-slim\[(.+)\]"', out))
+    assert advice.items() >= {"threads": "postgres", "embedder": "torch", "model": "torch"}.items(), out
 
 
 def test_the_postgres_extra_is_enough_for_its_checkpointer(tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from threadkeep._installed import install_command
 from threadkeep.memory_store.checks import shown
 from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.workspace.programs import WorkspaceError
@@ -99,7 +100,7 @@ def _request(github: GitHub, method: str, path: str, **content: Any) -> Any:
         import githubkit
         from githubkit.exception import RateLimitExceeded, RequestError, RequestFailed
     except ImportError:
-        raise WorkspaceError('GitHub needs the extra: pip install ".[workspace]".') from None
+        raise WorkspaceError(f"GitHub needs the extra: {install_command('workspace')}.") from None
 
     # No retries: a post might be made twice, and a rate limit can last an hour.
     client = githubkit.GitHub(
