@@ -3,9 +3,11 @@
 import json
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -394,6 +396,29 @@ def test_a_crash_while_packing_loses_and_repeats_nothing(closed_store, packed_st
     assert (list(contents(client)), client.get_collection("c").points_count) == (list(range(1, 300)), 299)
     assert {hit.value: hit.count for hit in client.facet("c", "owner").hits} == {"bo": 298, "ana": 1}
     assert not draft.exists()
+    client.close()
+
+
+PACK = """
+import sys
+from pathlib import Path
+from threadkeep.memory_store.qdrant import edge, edge_packing
+edge_packing.MOST_UNPACKED = 0
+edge.EdgeClient.open(Path(sys.argv[1])).close()
+"""
+
+
+@pytest.mark.slow
+def test_a_process_that_is_killed_while_it_packs_loses_nothing(closed_store, folder):
+    shard = shard_of(copy(closed_store, folder))
+    with subprocess.Popen([sys.executable, "-c", PACK, folder]) as packer:
+        while packer.poll() is None and not any(shard.glob("temp_segments/*")):
+            time.sleep(0.001)
+        packer.kill()
+    assert packer.returncode == -signal.SIGKILL
+    client = EdgeClient.open(folder)
+    assert contents(client) == {number: {"owner": "bo"} for number in range(300)}
+    assert client.get_collection("c").points_count == 300
     client.close()
 
 

@@ -16,6 +16,7 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from talk import config, files_holding, last_prompt, say, texts
 
 from threadkeep import Candidate, Limits, Memory, build_graph
+from threadkeep.memory_store.qdrant import edge_packing
 from threadkeep.testing import ScriptedModel
 
 pytestmark = pytest.mark.slow
@@ -191,3 +192,23 @@ def test_an_erasure_cut_short_by_kill_9_is_finished_at_the_next_start(memory, fo
         if module == "removal.erasing":  # her threads were still to do
             assert thread_text(build_graph(ScriptedModel(), memory, checkpointer=saver), "t") == ""
         assert files_holding(folder, "alice") == []
+
+
+def test_erasing_from_a_packed_store_clears_that_user_from_the_disk_and_keeps_the_others(
+    memory, folder, embeddings, monkeypatch
+):
+    for name, animal in (("alice", "quokka"), ("bob", "wombat")):
+        memory.user(name).store(f"I keep a {animal}", about=animal)
+        memory.user(name).add_messages([f"My {animal} ran off", "It came back"], f"{animal} talk")
+    bobs = memory.user("bob").export()
+    monkeypatch.setattr(edge_packing, "MOST_UNPACKED", 0)
+    memory.close()
+    assert any(folder.rglob("id_tracker.versions")) and files_holding(folder, "quokka")
+
+    with Memory.open(folder, embeddings=embeddings) as packed:
+        packed.user("alice").erase()
+        assert files_holding(folder, "quokka") == []
+    with Memory.open(folder, embeddings=embeddings) as packed_again:
+        assert packed_again.users() == ["bob"]
+        assert packed_again.user("bob").export() == bobs
+        assert texts(packed_again.user("bob").search_messages("wombat", 1)) == ["My wombat ran off"]
