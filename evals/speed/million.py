@@ -9,7 +9,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
 from itertools import islice
@@ -20,17 +20,21 @@ from tempfile import TemporaryDirectory
 from langchain_core.embeddings import Embeddings
 from qdrant_client import models
 
+from threadkeep.evals.recall.datasets import Thread
 from threadkeep.evals.speed import workload
 from threadkeep.memory_store.embedding.local import LocalEmbeddings
 from threadkeep.memory_store.long_term import records_of
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.qdrant.edge_disk import disk_bytes
+from threadkeep.memory_store.qdrant.filters import of_user
 from threadkeep.memory_store.qdrant.payloads import point_id
 from threadkeep.memory_store.records import Message
 
 MESSAGES_PER_USER = 100
 ORIGINALS = 50
 """So many users' messages are written in the ordinary way. The other users get copies, which is three times as fast."""
+STAGE = 200_000
+"""The store is closed, and so packed, after so many new records. That bounds the memory that building takes."""
 RUNS, WARM_UP = 60, 5
 WIDE_QUESTIONS = {
     "a list": "What is still on my to-do list?",
@@ -53,16 +57,20 @@ with Memory.open(sys.argv[1]):
 """
 
 
-def build(folder: Path, records: int) -> Figures:
+def grow(folder: Path, start: int, stop: int) -> Figures:
+    """Take the store from `start` records to `stop`, and close it."""
     with Memory.open(folder, embeddings=workload.Perturbed(LocalEmbeddings())) as memory:
         collection = records_of(memory.user("heavy")).collection
-        for user in range(ORIGINALS):
-            _say(memory, f"user{user}", user, MESSAGES_PER_USER)
-        originals = [point for point in collection.scan(with_vectors=True) if point.vector]
-        for first in range(ORIGINALS, _users(records), ORIGINALS):
+        names = [f"user{user}" for user in range(ORIGINALS)]
+        if not start:
+            for seed, name in enumerate(names):
+                _say(memory, name, workload.threads(seed, MESSAGES_PER_USER))
+        originals = [point for point in collection.scan(of_user(names), with_vectors=True) if point.vector]
+        for first in range(max(ORIGINALS, _users(start)), _users(stop), ORIGINALS):
             collection.upsert([_copy(point, first) for point in originals])  # by id, so users are mixed, as in life
-        _say(memory, "heavy", -1, records // 10)
-        yield "closing, which packs it, s", _seconds(memory.close)
+        threads_so_far = start // 10 // workload.THREAD_LENGTH
+        _say(memory, "heavy", islice(workload.threads(-1, stop // 10), threads_so_far, None))
+        yield f"packing at {stop:,}, s", _seconds(memory.close)
 
 
 def opening(folder: Path) -> Figures:
@@ -94,7 +102,8 @@ def gathering(memory: Memory) -> Figures:
 
 def measure(folder: Path, records: int, embedders: dict[str, Embeddings]) -> Figures:
     if not folder.exists():
-        yield from build(folder, records)
+        for start in range(0, records, STAGE):
+            yield from grow(folder, start, min(start + STAGE, records))
     yield from opening(folder)
     whose: dict[str, Callable[[int], str]] = {
         "many users": lambda run: f"user{run * 997 % _users(records)}",
@@ -112,8 +121,8 @@ def _users(records: int) -> int:
     return records * 9 // 10 // MESSAGES_PER_USER
 
 
-def _say(memory: Memory, user_id: str, seed: int, messages: int) -> None:
-    for thread in workload.threads(seed, messages):
+def _say(memory: Memory, user_id: str, threads: Iterable[Thread]) -> None:
+    for thread in threads:
         memory.user(user_id).add_messages(thread.messages, thread.id, at=thread.at)
 
 
