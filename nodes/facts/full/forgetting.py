@@ -19,7 +19,7 @@ from threadkeep.nodes.facts.full.view import FORGETTABLE_CHARS, View
 from threadkeep.nodes.facts.support import find_words, share_said
 from threadkeep.nodes.report import Erased
 
-# With a multilingual embedder, these examples also match similar sentences in other languages.
+# An embedder matches these best in their own language, and less surely in its other ones.
 EXAMPLES = (
     "Forget that.",
     "Please forget what I told you about this.",
@@ -31,6 +31,8 @@ EXAMPLES = (
     "Remove the details that you have stored about it.",
     "Keep that off the record.",
     "I would rather this were not saved.",
+    *("Unut onu.", "Bu bilgiyi sil.", "Zapomeň to.", "Unohda se.", "Lupakan itu.", "Glöm det.", "Забудь це."),
+    *("انس ذلك.", "احذف هذه المعلومة.", "इसे भूल जाइए।", "保存しないでください。", "别保存这个。", "저장하지 마세요."),
 )
 LOOKALIKES = (
     "Bye, take care!",
@@ -45,8 +47,11 @@ LOOKALIKES = (
     "I'm sorry to hear that.",
     "Tell me more about that.",
     "Keep it up!",
+    "I chose the other one last week.",
+    "That sounds wonderful!",
+    "I have always enjoyed this.",
 )
-NEAR_AN_EXAMPLE = 0.33
+NEAR_AN_EXAMPLE = 0.4
 """A sentence must be this near to an example, and nearer to it than to any lookalike."""
 GATE_CHARS = 500
 """A request stands at the start or the end of a long message. One in its middle is carried out after the reply."""
