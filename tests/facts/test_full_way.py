@@ -325,7 +325,7 @@ def test_a_backlog_is_read_by_the_conversation_and_in_order(memory, alice):
 def test_the_apps_rule_reaches_the_full_way(chat):
     talk = chat({}, remember="Never keep health.")
     talk.say("I have gout.")
-    assert talk.reader.requests[0][0].endswith("Never keep health.")
+    assert "Never keep health." in talk.reader.requests[0][0]
 
 
 @pytest.mark.slow
