@@ -1,9 +1,11 @@
-# Every target sets up .venv first. Only test, quick, lint and setup add PyTorch, which on Linux brings several GB of
-# CUDA unless CPU=1. With them, UNPINNED=1 installs the newest versions that pyproject.toml allows.
+# Every target sets up .venv first, with as much as it needs. Only test, quick, lint and setup add PyTorch, which on
+# Linux brings several GB of CUDA unless CPU=1. With them, UNPINNED=1 installs the newest versions that pyproject.toml
+# allows.
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet
 INSTALL ?= $(PIP)
+SLIM := .venv/.slim
 RUNNABLE := .venv/.runnable
 READY := .venv/.ready
 NEEDS_PYTORCH := ^(langchain-huggingface|sentence-transformers|torch|transformers)==
@@ -11,7 +13,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo chat studio test quick lint demo-docker setup
 
-demo: $(RUNNABLE)
+demo: $(SLIM)
 	$(BIN)/threadkeep demo
 
 chat: $(RUNNABLE)
@@ -33,7 +35,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	cd .typing && ../$(BIN)/lint-imports --no-cache ../pyproject.toml
 
-demo-docker: $(RUNNABLE)
+demo-docker: $(SLIM)
 	docker compose up --detach --wait qdrant
 	$(BIN)/threadkeep demo --store http://127.0.0.1:6333
 
@@ -43,12 +45,19 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-$(RUNNABLE): requirements.txt pyproject.toml | $(BIN)/pip
+$(SLIM): requirements.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv. The first time takes a minute or two."
+	@$(BIN)/python slim/slim_project.py > .venv/slim.txt
+	$(INSTALL) --constraint requirements.txt --requirement .venv/slim.txt
+	$(INSTALL) --no-deps --editable .
+	@touch $@
+
+$(RUNNABLE): requirements.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing the server and the providers' clients into .venv. The first time takes a few minutes."
 	@grep -Ev '$(NEEDS_PYTORCH)' requirements.txt > .venv/without-pytorch.txt
 	$(INSTALL) --requirement .venv/without-pytorch.txt
 	$(INSTALL) --no-deps --editable .
-	@touch $@
+	@touch $(SLIM) $@
 
 $(READY): requirements.txt pyproject.toml $(if $(filter 1,$(UNPINNED)),,$(RUNNABLE)) | $(BIN)/pip
 ifeq ($(CPU),1)
@@ -56,7 +65,7 @@ ifeq ($(CPU),1)
 endif
 ifeq ($(UNPINNED),1)
 	$(PIP) --editable ".[dev]"
-	@touch $(RUNNABLE)
+	@touch $(SLIM) $(RUNNABLE)
 else
 	$(PIP) --no-compile --requirement requirements.txt
 endif

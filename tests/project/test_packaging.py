@@ -71,7 +71,12 @@ def test_only_the_full_wheel_brings_pytorch_and_neither_brings_the_other(full_wh
     assert set().union(*(required_by(slim_wheel, extra) for extra in ("torch", "encrypted-pdf", "line-editor"))) == full
 
 
-def test_what_make_demo_installs_brings_no_pytorch():
+def test_make_demo_installs_what_the_slim_wheel_needs(slim_wheel):
+    printed = subprocess.check_output([sys.executable, REPO / "slim/slim_project.py"], text=True)
+    assert closure(map(Requirement, printed.splitlines())) == required_by(slim_wheel)
+
+
+def test_what_make_chat_installs_brings_no_pytorch():
     left_out = re.search(r"^NEEDS_PYTORCH := (.+)", (REPO / "Makefile").read_text(), re.MULTILINE)[1]
     pins = [Requirement(line) for line in (REPO / "requirements.txt").read_text().splitlines() if "==" in line]
     installed = closure(
