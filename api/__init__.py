@@ -3,6 +3,7 @@
 Names are imported on first use, because LangGraph alone takes seconds to load.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
     from threadkeep.nodes.turn import Prompt as Prompt
     from threadkeep.nodes.turn import Recalled as Recalled
     from threadkeep.nodes.turn import Turn as Turn
+
+# ONNX Runtime's official builds report their use to Microsoft. It reads this once, whichever library imports it first.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
     "Candidate": "memory_store.records",

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
+import onnxruntime
 
 from threadkeep.memory_store.inference.onnx_graph import FUSED, OnnxGraph
-from threadkeep.memory_store.inference.runtime import onnxruntime
 from threadkeep.memory_store.inference.weights import Weights
 
 

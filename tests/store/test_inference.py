@@ -34,7 +34,8 @@ def test_onnx_runtime_keeps_no_telemetry(tmp_path):
     """With it on, the runtime writes a device id and a queue of events into the user's cache folder."""
     code = """
 import numpy as np
-from threadkeep.memory_store.embedding.bert_layers import OnnxGraph, onnxruntime
+from threadkeep.memory_store.inference.onnx_graph import OnnxGraph
+import onnxruntime
 graph = OnnxGraph()
 graph.output(graph.add("Abs", graph.input("numbers", np.float32, [1])))
 onnxruntime.InferenceSession(graph.to_bytes())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 from tokenizers import Tokenizer
 
 from threadkeep.graph.app.starter.files import PublishedModel
@@ -13,7 +14,6 @@ from threadkeep.graph.app.starter.preparing import PreparedModel, digest, whole_
 from threadkeep.graph.app.starter.runtime import Chat, Logits
 from threadkeep.memory_store.embedding.local import keep_no_words
 from threadkeep.memory_store.errors import ModelError
-from threadkeep.memory_store.inference.runtime import onnxruntime
 
 log = logging.getLogger(__name__)
 
@@ -139,6 +139,7 @@ def _session(prepared: PreparedModel) -> onnxruntime.InferenceSession:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # Idle threads would otherwise spin on the cores that the search and other programs need.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.prepack.enable_parallel", "1")  # most of the time that loading takes
     options.enable_cpu_mem_arena = False  # it never gives memory back
     try:
         return onnxruntime.InferenceSession(str(prepared.graph), options, providers=["CPUExecutionProvider"])
