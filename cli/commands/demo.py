@@ -55,14 +55,11 @@ def demo(
     """Watch memory survive a restart. It leaves your own memory alone."""
     script, user = SCRIPTS[lang], f"demo-{uuid4().hex[:8]}"
     with TemporaryDirectory(prefix="threadkeep-demo-") as scratch:
-        where = store or scratch
-        if store or script.other_facts:  # opening a store takes seconds, and the first process can make a scratch one
-            with open_user(user, where, create=True) as memory:
-                for fact in script.other_facts:
-                    memory.store(fact)
-                    say(f"Known already: {fact}", "dim")
+        if store:  # one that cannot be used is refused before any model is loaded
+            with open_user(user, store, create=True):
+                pass
         try:
-            _play(script, user, where, Path(scratch))
+            _play(script, user, store or str(Path(scratch, "memory")), Path(scratch))
         finally:
             if store:
                 with open_user(user, store) as memory:
@@ -70,8 +67,14 @@ def demo(
 
 
 def _play(script: Script, user: str, store: str, scratch: Path) -> None:
-    say("\nFirst process", "bold")
     whose = ["--user", user, "--store", store]
+    if script.other_facts:  # in a process of its own, so that this one holds no embedder while the others run
+        (scratch / "known.txt").write_text("\n".join(script.other_facts), encoding="utf-8")
+        _threadkeep(["import", str(scratch / "known.txt"), *whose], scratch)
+        for fact in script.other_facts:
+            say(f"Known already: {fact}", "dim")
+
+    say("\nFirst process", "bold")
     told = _ask(script.statement, FIRST_REPLY_TOKENS, whose, scratch)
     stored = [fact["text"] for fact in told["memory_report"]["stored"]]
     say(f"  Stored:   {'; '.join(stored) or 'no fact'}")
@@ -97,18 +100,7 @@ def _play(script: Script, user: str, store: str, scratch: Path) -> None:
 
 def _ask(message: str, tokens: int, options: list[str], scratch: Path) -> dict[str, Any]:
     say(f"  You:      {message}")
-    options = [*options, "--json", "--max-tokens", str(tokens)]
-    settings = {
-        "THREADKEEP_THREADS": str(scratch / "threads.sqlite"),
-        "THREADKEEP_BACKGROUND": "false",
-        "PYTHONUTF8": "1",
-    }
-    # -P keeps the working directory, and whatever modules an app has in it, off the path.
-    command = [sys.executable, "-P", "-m", "threadkeep", "ask", message, *options]
-    process = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, check=False)
-    if process.returncode:
-        raise typer.Exit(process.returncode)
-    answer = json.loads(process.stdout)
+    answer = json.loads(_threadkeep(["ask", message, *options, "--json", "--max-tokens", str(tokens)], scratch))
     report = answer["memory_report"]
     say("  Recalled: " + ("; ".join(f"{e['text']} ({e['type']})" for e in report["recalled"]) or "nothing"))
     ending = " …" if report["tokens"]["completion"] >= tokens else ""
@@ -116,6 +108,21 @@ def _ask(message: str, tokens: int, options: list[str], scratch: Path) -> dict[s
     for failure in report["failed"]:
         raise ThreadkeepError(f"Memory failed in {failure['step']}: {failure['error']}")
     return answer
+
+
+def _threadkeep(arguments: list[str], scratch: Path) -> bytes:
+    """Run a command in a new process, and return what it printed."""
+    settings = {
+        "THREADKEEP_THREADS": str(scratch / "threads.sqlite"),
+        "THREADKEEP_BACKGROUND": "false",
+        "PYTHONUTF8": "1",
+    }
+    # -P keeps the working directory, and whatever modules an app has in it, off the path.
+    command = [sys.executable, "-P", "-m", "threadkeep", *arguments]
+    process = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, check=False)
+    if process.returncode:
+        raise typer.Exit(process.returncode)
+    return process.stdout
 
 
 def _expect(script: Script, texts: list[str], where: str) -> None:

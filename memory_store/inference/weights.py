@@ -20,6 +20,9 @@ class Weights:
     def __contains__(self, name: str) -> bool:
         return name in self._header
 
+    def shape(self, name: str) -> list[int]:
+        return self._header[name]["shape"]
+
     def read(self, name: str, rows: np.ndarray | slice = slice(None)) -> NDArray[np.float32]:
         entry = self._header[name]
         start, end = entry["data_offsets"]

@@ -129,5 +129,5 @@ def test_what_is_no_model_gets_a_plain_error(tmp_path):
 
 def test_it_checks_memory_before_downloading(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2e9))
-    with pytest.raises(ThreadkeepError, match=r"needs 2.5 GB of free memory, and there is 2.0.*THREADKEEP_MODEL"):
+    with pytest.raises(ThreadkeepError, match=r"needs 2.7 GB of free memory, and there is 2.0.*THREADKEEP_MODEL"):
         StarterModel().load()

@@ -5,7 +5,9 @@ answers. Before each product the activations are therefore rotated, which spread
 The weights are rotated the same way in advance, which leaves the product as it was (QuaRot, arXiv 2404.00456).
 """
 
+import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -22,7 +24,8 @@ LARGEST_ACTIVATION = 127
 LARGEST_WEIGHT = 63
 """Seven bits. With eight, the sums overflow on x86 processors that have AVX2 but not VNNI."""
 
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 64
+"""Few enough to stay in a core's cache."""
 _ALIGNMENT = 65_536
 """Of each weight in its file, so that every system can map it."""
 
@@ -155,16 +158,21 @@ class LlamaWriter:
 
     def _quantised(self, names: Sequence[str]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
         """A column of integers for each output, and what to multiply each column by."""
-        columns, scales = [], []
-        for name in names:
-            weights, start = file_with(name, self._files), 0
-            while len(rows := weights.read(name, slice(start, start + _ROWS_AT_ONCE))):
-                rotated = (rows.reshape(-1, ROTATED_TOGETHER) @ self._rotation).reshape(rows.shape)
-                scale = np.maximum(np.abs(rotated).max(axis=1), 1e-20) / LARGEST_WEIGHT
-                columns.append(np.ascontiguousarray(np.rint(rotated / scale[:, None]).astype(np.int8).T))
-                scales.append(scale)
-                start += _ROWS_AT_ONCE
+        blocks = []
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            for name in names:
+                weights = file_with(name, self._files)
+                starts = range(0, weights.shape(name)[0], _ROWS_AT_ONCE)
+                blocks += [threads.submit(self._quantised_block, weights, name, start) for start in starts]
+        columns, scales = zip(*(block.result() for block in blocks), strict=True)
         return np.concatenate(columns, axis=1), np.concatenate(scales)
+
+    def _quantised_block(self, weights: Weights, name: str, start: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+        rows = weights.read(name, slice(start, start + _ROWS_AT_ONCE))
+        rotated = (rows.reshape(len(rows), -1, ROTATED_TOGETHER) @ self._rotation).reshape(rows.shape)
+        scales = np.maximum(np.abs(rotated, out=rows).max(axis=1), 1e-20) / LARGEST_WEIGHT
+        rotated /= scales[:, None]
+        return np.ascontiguousarray(np.rint(rotated, out=rotated).astype(np.int8).T), scales
 
     def _saved(self, weights: NDArray[np.int8]) -> str:
         self._out.write(bytes(-self._out.tell() % _ALIGNMENT))

@@ -26,7 +26,7 @@ from threadkeep.memory_store.errors import ModelError
 from threadkeep.nodes.facts.cautious import comparing, labelling
 
 STARTER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-DOWNLOAD_GB, PREPARED_GB, MEMORY_GB = 3.4, 2.3, 2.5
+DOWNLOAD_GB, PREPARED_GB, MEMORY_GB = 3.4, 2.3, 2.7
 BETTER_MODEL = (
     "For a better one set THREADKEEP_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL (Ollama, vLLM, llama.cpp)."
 )
@@ -43,11 +43,15 @@ class StarterModel(BaseChatModel):
     profile: ModelProfile | None = {"max_input_tokens": 8192}  # noqa: RUF012 - a Pydantic default
 
     @property
+    def is_downloaded(self) -> bool:
+        return PublishedModel(self.model_name).is_downloaded
+
+    @property
     def notice(self) -> str:
         """What to tell the user before the first reply."""
         if self.model_name != STARTER:
             return f"Using {self.model_name}, in this process. {BETTER_MODEL}"
-        download = "" if PublishedModel(STARTER).is_downloaded else f" a {DOWNLOAD_GB} GB download and"
+        download = "" if self.is_downloaded else f" a {DOWNLOAD_GB} GB download and"
         return (
             f"Using {STARTER}, a small, English-only starter model."
             f" It takes{download} about {MEMORY_GB:g} GB of memory. {BETTER_MODEL}"
