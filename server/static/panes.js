@@ -16,9 +16,6 @@ export function startPanes() {
   }
   $("shade").onclick = uncover;
   onNavigation(uncover);
-  addEventListener("keydown", (event) => {
-    if (event.key === "Escape" && !event.target.closest("dialog")) uncover();
-  });
 }
 
 export function openPane(pane) {
@@ -29,8 +26,11 @@ export function openPane(pane) {
 
 const covering = () => PANES.find((pane) => !$(pane).hidden && !HAS_ROOM[pane].matches);
 
-function uncover() {
-  if (covering()) close(covering());
+/** Says whether a pane was in the way. */
+export function uncover() {
+  const pane = covering();
+  if (pane) close(pane);
+  return Boolean(pane);
 }
 
 function close(pane) {

@@ -34,19 +34,14 @@ export function startSearch() {
     clearTimeout(typing);
     typing = setTimeout(search, $("query").value ? TYPING_MS : 0);
   };
-  $("find").onclick = focus;
-  addEventListener("keydown", (event) => {
-    if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
-    event.preventDefault();
-    focus();
-  });
+  $("find").onclick = goToSearch;
   on("facts-loaded", draw);
   on("added", clear);
   on("erased", clear);
   on("removed", (removed) => (mayRepeat($("query").value, removed) ? clear() : load()));
 }
 
-function focus() {
+export function goToSearch() {
   openPane("memory");
   $("query").select();
 }

@@ -10,7 +10,7 @@ import { editable } from "./editor.js";
 import { markdownView, setTail, withBlanks } from "./markdown.js";
 import { tell } from "./notice.js";
 import { reportView } from "./report.js";
-import { counted } from "./wording.js";
+import { counted, listed } from "./wording.js";
 
 /** `end` is set for the conversation's last turn, with the `approval` that it waits for and whether it `wasStopped`. */
 export function turnView({ turn, end, canGoOn }, conversation) {
@@ -94,7 +94,7 @@ function noReplyView({ question, steps, failure, stopped }, end, conversation) {
   return element(
     "div",
     { className: failure ? "no-reply failed" : "no-reply" },
-    element("div", {}, element("p", {}, why), ran.length > 0 && note(`Before that, ${ran.join(" and ")} ran. Retry goes on from there.`)),
+    element("div", {}, element("p", {}, why), ran.length > 0 && note(`Before that, ${listed(ran)} ran. Retry goes on from there.`)),
     end && button("Retry", () => askAgain(question, conversation), ""),
   );
 }

@@ -26,6 +26,8 @@ export const day = (time) => DAY.format(new Date(time));
 
 export const clock = (time) => new Date(time).toLocaleTimeString(undefined, { timeStyle: "medium" });
 
+export const listed = (names) => new Intl.ListFormat("en-GB").format(names);
+
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
 export const whoSaid = (message) => `${message.role === "user" ? "You" : "The assistant"} said, ${day(message.at)}`;

@@ -118,11 +118,16 @@ def test_an_import_shows_progress_and_a_search_opens_its_conversation_at_the_mes
     said = [{"role": ("user", "assistant")[n % 2], "content": f"Bus {n} was late again"} for n in range(150)]
     said[10]["content"] = "The kayak is in the shed"
     file = tmp_path / "chats.json"
-    file.write_text(json.dumps([{"thread_id": "old/chat ü", "at": "2020-06-15T12:00:00Z", "messages": said}]))
+    newer = [{"thread_id": str(n), "messages": [{"role": "user", "content": "Hi"}]} for n in range(40)]
+    file.write_text(json.dumps([{"thread_id": "old/chat ü", "at": "2020-06-15T12:00:00Z", "messages": said}, *newer]))
     with ann.page.expect_response(re.compile("progress=true")):
         ann.page.locator("#file").set_input_files(file)
-    expect(ann.page.locator("#news")).to_have_text("Imported 0 facts and 150 messages.")
-    expect(ann.page.locator("#import-status")).to_have_text("Importing: 150 of 150")
+    expect(ann.page.locator("#news")).to_have_text("Imported 0 facts and 190 messages.")
+    expect(ann.page.locator("#import-status")).to_have_text("Importing: 190 of 190")
+    ann.click("Show older")
+    ann.page.get_by_role("link", name="Bus 0 was late").click()
+    ann.click("Show earlier messages")
+    expect(ann.turns).to_have_count(75)
 
     ann.enter("Search memory", "quantum chromodynamics")
     expect(ann.page.locator("#results")).to_contain_text("Nothing in your memory fits")
@@ -216,8 +221,9 @@ def test_markdown_is_drawn_safely_on_a_dark_phone(visit, model):
     assert ann.page.evaluate("facts.scrollWidth") <= 360
     ann.click("Close memory")
     ann.click("Conversations")
-    ann.page.get_by_role("link", name="New chat").tap()
+    ann.page.locator("#conversations a").tap()
     expect(ann.page.get_by_role("navigation")).to_be_hidden()
+    ann.page.get_by_role("link", name="New chat").tap()
     expect(ann.turns).to_have_count(0)
     assert ann.page.locator("body img, body script").count() == 0
 
@@ -323,13 +329,14 @@ def test_a_failed_extraction_says_when_it_is_tried_again(ann, model):
 def test_calls_a_plan_and_a_diff_are_shown_with_both_parts_of_the_reply(ann, model):
     steps = [{"goal": "See the sky", "tool": "weather"}, {"goal": "Note it", "tool": "edit_file"}]
     looking = calling("weather", city="Graz").model_copy(update={"content": "Let me look."})
-    model.reply = in_turn(
-        calling("make_plan", steps=steps), looking, calling("edit_file", old="rain", new="sun"), "All done.", "Fine."
-    )
+    editing = calling("edit_file", old="rain", new="sun")
+    model.reply = in_turn(calling("make_plan", steps=steps), looking, editing, f"All {PAUSE} done.", "Fine.")
     turn = ann.say("Note the weather")
     expect(turn.get_by_label("Plan").get_by_role("listitem")).to_have_text(["See the skyDone", "Note itTo do"])
     expect(turn.get_by_label("Diff").locator(".added")).to_have_text("+sun")
     ann.click("Approve")
+    expect(ann.page.locator(".live .state")).to_have_text(["Done", "Done", "Ran", "Ran"])
+    model.go_on.set()
     expect(ann.turns.last).to_contain_text("All done.")
     ann.page.reload()
     expect(ann.log.locator(".markdown")).to_have_text(["Let me look.", "All done."])
@@ -391,6 +398,9 @@ def test_facts_are_grouped_and_filtered_and_the_expired_and_shared_are_shown(vis
     expect(listed).to_have_text(
         ["You", "Safety", "Allergic to nuts", "Preferences", "Likes tea", "Mia", "Profile", "Mia plays chess"]
     )
+    ann.page.get_by_label("Kind").select_option("Safety")
+    expect(listed).to_have_text(["You", "Safety", "Allergic to nuts"])
+    ann.page.get_by_label("Kind").select_option("Any kind")
     for menu, choice, found in [
         ("About", "Mia", "Mia plays chess"),
         ("Show", "Expired", r"Has a cold.*Expired \w+ \d+, 20"),
@@ -471,9 +481,14 @@ def test_the_keyboard_alone_chats_edits_pins_and_keeps_both(ann):
     keyboard.press("Control+k")
     keyboard.type("wint\n")
     expect(ann.page.locator("#results .fact")).to_contain_text(["Has “wint”"])
-    ann.tab_to("New chat", "Shift+Tab")
-    keyboard.press("Enter")
+    keyboard.press("Escape")
     expect(ann.box).to_be_focused()
+    expect(ann.page.locator("#results")).to_be_hidden()
+    keyboard.press("Control+Shift+O")
+    expect(ann.turns).to_have_count(0)
+    ann.tab_to("I live in Porto.", "Shift+Tab")
+    keyboard.press("Enter")
+    expect(ann.turns).to_have_count(2)
 
 
 # Signing in and out
