@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from threadkeep.memory_store.checks import clean
 from threadkeep.memory_store.long_term import LongTermMemory, records_of
-from threadkeep.memory_store.messages import messages_between
+from threadkeep.memory_store.messages import append, messages_between, to_records
 from threadkeep.memory_store.qdrant.payloads import message_key
 from threadkeep.memory_store.records import Message
 from threadkeep.memory_store.removal.deleting import fates, remove
@@ -56,6 +56,16 @@ async def prepare(
     is_retry = stored is not None and stored.text == text and not later
     question = {"role": "user", "content": text, "id": message_id}
     return [*_corrections(live, earlier, message_id, keep_calls=is_retry), question]
+
+
+def restore_reply(records: UserRecords, thread_id: str, message_id: str, text: str) -> None:
+    """The graph drops a reply before it asks the model for another. The server's thread catches up in `prepare`."""
+    key = message_key(thread_id, message_id)
+    with records.lock:
+        question = records.get(Message, [key]).get(key)
+        if not question or question.role != "user" or records.end_of(thread_id).last_key != key:
+            raise HTTPException(409, "The conversation has changed, so the earlier reply was not put back.")
+        append(records, to_records([AIMessage(text)], thread_id, question.at, extract=False))
 
 
 def _check_length(setup: Setup, user_id: str, text: str) -> None:

@@ -15,11 +15,19 @@ from threadkeep.server.page.markdown import render
 Step = dict[str, Any]
 """It has a `key` that stays the same as the turn goes on, and a `type`: text, call or plan."""
 
+CallId = tuple[str | None, str | None]
+"""The id of a message, and that of a call in it. Some models use a call's id again in their next message."""
+
 SHOWN_RESULT_CHARS = 4_000
 
 
-def steps_of(turn: Sequence[AnyMessage], wordless: Collection[str | None] = ()) -> list[Step]:
-    """`turn` is what came after the user's message. Calls with an id in `wordless` are shown by name alone."""
+def steps_of(
+    turn: Sequence[AnyMessage], wordless: Collection[CallId] = (), unapproved: Collection[CallId] = ()
+) -> list[Step]:
+    """`turn` is what came after the user's message.
+
+    Calls in `wordless` are shown by name alone. Those in `unapproved` asked, and never got an answer.
+    """
     steps = []
     for number, (message, *results) in enumerate(in_groups(turn)):
         if not isinstance(message, AIMessage):
@@ -29,12 +37,14 @@ def steps_of(turn: Sequence[AnyMessage], wordless: Collection[str | None] = ()) 
         by_call = {result.tool_call_id: result for result in results if isinstance(result, ToolMessage)}
         for call in message.tool_calls:
             result = by_call.get(call["id"] or "")
-            if call["id"] in wordless or (result and mark_of(result).get("plan") and not call["args"]):
-                steps.append(bare_call(f"{number}:{call['id']}", call["name"], _outcome(result)))
+            key, call_id = f"{number}:{call['id']}", (message.id, call["id"])
+            outcome = "unapproved" if call_id in unapproved else _outcome(result)
+            if call_id in wordless or (result and mark_of(result).get("plan") and not call["args"]):
+                steps.append(bare_call(key, call["name"], outcome))
             elif result and mark_of(result).get("plan"):
                 steps = [*(step for step in steps if step["type"] != "plan"), _plan(turn)]
             else:
-                steps.append(_call(f"{number}:{call['id']}", call, result))
+                steps.append(_call(key, call, outcome, result))
     return steps
 
 
@@ -47,8 +57,8 @@ def bare_call(key: str, name: str, outcome: str | None) -> Step:
     return {"key": key, "type": "call", "name": name, "outcome": outcome, "args": {}, "result": ""}
 
 
-def _call(key: str, call: ToolCall, result: ToolMessage | None) -> Step:
-    step = bare_call(key, call["name"], _outcome(result)) | {"args": call["args"]}
+def _call(key: str, call: ToolCall, outcome: str | None, result: ToolMessage | None) -> Step:
+    step = bare_call(key, call["name"], outcome) | {"args": call["args"]}
     if result and call["name"] not in MEMORY_TOOLS:  # their results quote facts, which may be forgotten later
         step["result"] = without_comment(str(result.text))[:SHOWN_RESULT_CHARS]
     return step

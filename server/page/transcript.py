@@ -3,7 +3,8 @@
 The words come from the memory, where what was forgotten is blanked. The server's thread adds its recent tool calls.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +20,7 @@ from threadkeep.nodes.tool_calls.plan import wants_tools
 from threadkeep.nodes.tool_calls.remarks import BETWEEN_REMARKS
 from threadkeep.server.page.live_thread import LiveThread
 from threadkeep.server.page.reports import Reports, Stats
-from threadkeep.server.page.steps import Step, bare_call, steps_of, text_step
+from threadkeep.server.page.steps import CallId, Step, bare_call, steps_of, text_step
 
 
 @dataclass
@@ -107,7 +108,11 @@ def _steps_by_question(
     """The tool calls of the thread's turns, as the model would be shown them in a further turn."""
     if not any(map(wants_tools, thread)):
         return {}
-    wordless = _calls_that_lost_their_words(records, thread_id, thread)
+    logs = _audit_entries_by_call(records, thread_id, thread)
+    # Forgetting a fact takes the words out of the entries for any call that held it.
+    wordless = {call_id for call_id, log in logs.items() if any("args" not in entry for entry in log)}
+    only_asked = {call_id for call_id, log in logs.items() if [entry.get("event") for entry in log] == ["asked"]}
+    unapproved = {call_id for call_id in only_asked if call_id[0] != thread[-1].id}  # the last can still be answered
     turns: dict[str | None, list[AnyMessage]] = {}
     turn: list[AnyMessage] = []
     for message in without_removed([*thread, HumanMessage("")], look_up(records, thread_id, thread, thread)):
@@ -115,16 +120,17 @@ def _steps_by_question(
             turn = turns[message.id] = []
         elif message.type == "tool" or wants_tools(message):
             turn.append(message)
-    return {question_id: steps_of(turn, wordless) for question_id, turn in turns.items()}
+    return {question_id: steps_of(turn, wordless, unapproved) for question_id, turn in turns.items()}
 
 
-def _calls_that_lost_their_words(records: UserRecords, thread_id: str, thread: Sequence[AnyMessage]) -> set[str | None]:
-    """Forgetting a fact takes the words out of the audit log's entries for any call that held it."""
-    entries = records.all(Note, status=AUDIT, thread_id=thread_id)
-    keys = {entry.data.get("idempotency_key") for entry in entries if "args" not in entry.data}
+def _audit_entries_by_call(
+    records: UserRecords, thread_id: str, thread: Sequence[AnyMessage]
+) -> dict[CallId, list[Mapping[str, Any]]]:
+    by_key = defaultdict(list)
+    for entry in records.all(Note, status=AUDIT, thread_id=thread_id):
+        by_key[entry.data.get("idempotency_key")].append(entry.data)
     return {
-        call["id"]
+        (message.id, call["id"]): by_key[derived_id(records.user_id, thread_id, message.id or "", call["id"])]
         for message in thread
         for call in getattr(message, "tool_calls", [])
-        if derived_id(records.user_id, thread_id, message.id or "", call["id"]) in keys
     }

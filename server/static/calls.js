@@ -11,6 +11,7 @@ const STATES = {
   timed_out: "Timed out",
   unknown: "May have run",
   rejected: "Rejected",
+  unapproved: "Not approved",
   expired: "Approval expired",
   repeated: "Skipped, as a repeat",
 };

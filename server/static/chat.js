@@ -27,7 +27,7 @@ export function startChat() {
   on("erased", startAfresh);
   on("removed", ({ threadId }) => {
     if (threadId === open.id) startAfresh();
-    else if (!open.isNew) open.load(true);
+    for (const conversation of new Set([open, ...busy.values()])) if (!conversation.isNew) conversation.dropRemoved();
   });
   on("returned", () => {
     // Another approval must not take the place of the one that the user is about to click.

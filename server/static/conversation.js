@@ -57,6 +57,12 @@ export class Conversation {
     },
   );
 
+  /** After something was forgotten or deleted. The reply that is being replaced may hold it, so it cannot come back. */
+  dropRemoved() {
+    if (this.live) this.live.replaces = null;
+    return this.load(true);
+  }
+
   loadMore() {
     this.#span *= 3;
     return this.load();
@@ -80,6 +86,7 @@ export class Conversation {
   async ask(question) {
     this.around = null;
     await this.#begin(question, [], async () => {
+      this.live.replaces = this.#lastReplyTo(question);
       const input = await memory("POST", path`/page/threads/${this.id}/input`, { body: question });
       this.live.question = { ...question, newId: input.messages.at(-1).id };
       return startRun(this.id, { input });
@@ -129,18 +136,37 @@ export class Conversation {
     const turn = this.#turnOf(live);
     if (forgotten?.length || turn?.report.forgotten) announce("removed", { texts: forgotten });
     announce("learned", { factIds: turn?.report.learned.map(({ id }) => id) });
-    if (this.live === null) this.#explain(live, turn);
+    if (this.live !== null || this.#holdUnsaved(live, turn)) return;
+    if (live.replaces && turn && !turn.replies.length && !turn.steps.length) await this.#putBack(live.replaces, turn);
+    else if (live.error && !turn?.failure && !turn?.stopped && !this.transcript.was_stopped) complain(live.error);
   }
 
-  /** What the transcript cannot say by itself. */
-  #explain(live, turn) {
-    if (!turn?.replies.length && live.report?.failed.some(({ step }) => step === "store")) {
-      this.live = live;
-      this.#onChange();
-      complain("This reply could not be saved. It will be gone when you leave the conversation.");
-    } else if (live.error && !turn?.failure && !turn?.stopped && !this.transcript.was_stopped) {
-      complain(live.error);
+  /** A reply that could not be stored stays on the screen. Says whether this is one. */
+  #holdUnsaved(live, turn) {
+    if (turn?.replies.length || !live.report?.failed.some(({ step }) => step === "store")) return false;
+    this.live = live;
+    this.#onChange();
+    complain("This reply could not be saved. It will be gone when you leave the conversation.");
+    return true;
+  }
+
+  /** A Regenerate that fails or is stopped must not cost the user the reply that they had. */
+  async #putBack(text, { id, failure }) {
+    try {
+      await memory("POST", path`/page/threads/${this.id}/messages/${id}/reply`, { body: { text } });
+      await this.load();
+      if (failure) complain(`${failure} The earlier reply is kept.`);
+      else tell("The earlier reply is kept.");
+    } catch (refusal) {
+      complain(refusal.message);
     }
+  }
+
+  /** If this is the last message, word for word, the text of its reply. */
+  #lastReplyTo({ id, text }) {
+    const last = this.transcript?.turns.at(-1);
+    if (last?.id !== id || last.question?.text !== text) return null;
+    return last.replies.map((reply) => reply.text).join("\n\n");
   }
 
   #unanswered() {

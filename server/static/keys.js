@@ -14,7 +14,7 @@ export function startKeys() {
   addEventListener("keydown", (event) => {
     const action = SHORTCUTS[nameOf(event)];
     if (!action || event.isComposing || document.querySelector("dialog")) return;
-    if (event.key !== "Escape") event.preventDefault(); // Escape also empties the search box
+    event.preventDefault();
     action();
   });
 }

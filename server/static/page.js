@@ -14,11 +14,11 @@ import { startTransfer } from "./transfer.js";
 
 await signIn();
 $("app").hidden = false;
+startFacts(); // first, as they take the longest to read
 startPanes();
 startTools();
 startChat();
 startConversations();
-startFacts();
 startSearch();
 startTransfer();
 startKeys();

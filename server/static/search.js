@@ -34,6 +34,11 @@ export function startSearch() {
     clearTimeout(typing);
     typing = setTimeout(search, $("query").value ? TYPING_MS : 0);
   };
+  $("query").onkeydown = (event) => {
+    if (event.key !== "Escape" || event.isComposing || !$("query").value) return;
+    event.stopPropagation();
+    clear();
+  };
   $("find").onclick = goToSearch;
   on("facts-loaded", draw);
   on("added", clear);

@@ -229,8 +229,9 @@ def test_markdown_is_drawn_safely_on_a_dark_phone(visit, model):
 
 
 def test_messages_are_regenerated_edited_and_deleted(ann, model):
-    model.reply = in_turn("One.", "Two.", "Three.", "Four.", "Five.")
-    ann.say("I keep bees.")
+    model.reply = in_turn("One.", 404, "Two.", "Three.", "Four.")
+    ann.click("Regenerate", ann.say("I keep bees."))
+    expect(ann.page.get_by_role("alert")).to_contain_text("may be wrong. The earlier reply is kept.")
     ann.click("Regenerate", ann.say("I row."))
     expect(ann.turns.last).to_contain_text("Three.")
     assert ann.stored() == ["I keep bees.", "One.", "I row.", "Three."]
@@ -380,6 +381,9 @@ def test_an_approval_that_another_tab_has_answered_runs_nothing(ann, model, serv
     ann.click("Approve")
     expect(ann.page.get_by_role("alert")).to_have_text("That approval was already answered.")
     expect(ann.page.get_by_role("group", name="Approval needed")).to_contain_text("cy@")
+    model.reply = lambda _: "As you like."
+    ann.say("Never mind")
+    expect(ann.log.locator(".call .state")).to_have_text(["Rejected", "Not approved"])
     assert mails(server, ann) == []
 
 
@@ -482,8 +486,9 @@ def test_the_keyboard_alone_chats_edits_pins_and_keeps_both(ann):
     keyboard.type("wint\n")
     expect(ann.page.locator("#results .fact")).to_contain_text(["Has “wint”"])
     keyboard.press("Escape")
-    expect(ann.box).to_be_focused()
     expect(ann.page.locator("#results")).to_be_hidden()
+    keyboard.press("Escape")
+    expect(ann.box).to_be_focused()
     keyboard.press("Control+Shift+O")
     expect(ann.turns).to_have_count(0)
     ann.tab_to("I live in Porto.", "Shift+Tab")
@@ -551,6 +556,8 @@ def test_the_pages_routes_reach_no_other_users_conversation(ann, visit):
     bob, route = visit(), f"/memory/page/threads/{ann.page.url.split('/')[-1]}"
     assert bob.api.get(route).json()["turns"] == []
     assert bob.api.post(f"{route}/input", json={"id": str(uuid4()), "text": "Hello"}).status_code == 409
+    put_back = f"{route}/messages/{ann.api.get('/memory/messages').json()[0]['id']}/reply"
+    assert [one.api.post(put_back, json={"text": "A second"}).status_code for one in (bob, ann)] == [409, 409]
     assert bob.api.get("/memory/page/facts", params={"space": f"team-{ann.name}"}).status_code == 403
     assert bob.api.post("/memory/page/render", json=[{"type": "wizard"}]).status_code == 422
     assert ann.stored() == ["I keep bees.", "Noted."]
