@@ -109,15 +109,19 @@ class _Kinds:
     def __init__(self, kinds: Iterable[str], wording: str, *, as_queries: bool) -> None:
         terms = [kind.split(", ") for kind in kinds]
         self._sentences = tuple(wording.format(term) for some in terms for term in some)
-        self._starts, self._as_queries = np.cumsum([len(some) for some in terms])[:-1], as_queries
+        self._as_queries = as_queries
+        counts = np.array([len(some) for some in terms])
+        self._has_term = np.arange(counts.max()) < counts[:, None]
+        """A row for each kind, which is true as far as it has terms. Each has at least two."""
 
     def likeness(self, embedder: Embedder, vectors: Vectors) -> Vectors:
         """A row for each vector and a column for each kind: the mean cosine to the kind's two nearest terms."""
         examples = embedder.examples(self._sentences, as_queries=self._as_queries)
         wording = examples.mean(axis=0)
-        cosines = _unit(vectors - wording) @ _unit(examples - wording).T
-        by_kind = np.split(cosines, self._starts, axis=1)
-        return np.column_stack([np.sort(kind, axis=1)[:, -2:].mean(axis=1) for kind in by_kind])
+        by_kind = np.full((len(vectors), *self._has_term.shape), -1, np.float32)
+        # Not `@`: for a product of this size, BLAS starts threads that keep every core busy for 100 ms afterwards.
+        by_kind[:, self._has_term] = np.vecdot(_unit(vectors - wording)[:, None], _unit(examples - wording))
+        return np.sort(by_kind)[..., -2:].mean(axis=-1)
 
 
 _ASKED_FOR = _Kinds(CALLS_FOR, "Can you suggest {}?", as_queries=True)
