@@ -52,9 +52,22 @@ class _Indexing(threading.Thread):
 
     def _index(self) -> None:
         records, collection = self._records, self._records.collection
-        points = index(records.user_id, [self._message], collection.embedder)
+        point, *passages = index(records.user_id, [self._message], collection.embedder)
         with records.lock:
-            if records.get(Message, [self._message.key]).get(self._message.key) == self._message:
-                collection.overwrite(points)
-            else:  # it was forgotten, edited or deleted meanwhile, and its words must not stay anywhere
+            if self._stored() != self._message:  # it was forgotten, edited or deleted, and its words must not stay
                 collection.embedder.clear_cache()
+                return
+            collection.upsert(passages)  # first, so that after a crash the message still counts as unindexed
+            collection.overwrite([point], only_if=records.whole.filter(tags="unindexed"))
+            if passages and not collection.embedded:
+                self._drop_passages_if_changed()
+
+    def _drop_passages_if_changed(self) -> None:
+        """The lock does not hold back another worker on the same Qdrant server."""
+        if (stored := self._stored()) is None:
+            self._records.remove([self._message])
+        elif stored != self._message:
+            self._records.put([stored])
+
+    def _stored(self) -> Message | None:
+        return self._records.get(Message, [self._message.key]).get(self._message.key)

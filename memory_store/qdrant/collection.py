@@ -138,12 +138,12 @@ class Collection:
                 with talking_to(self.client) as client:
                     client.upsert(self.name, batch, **options)
 
-    def overwrite(self, points: Sequence[models.PointStruct]) -> None:
-        """Like `upsert`, but a point that another worker has deleted stays deleted."""
+    def overwrite(self, points: Sequence[models.PointStruct], only_if: models.Filter | None = None) -> None:
+        """Like `upsert`, but it skips a point that another worker has deleted, or changed not to match `only_if`."""
         if self.embedded:
             self.upsert(points)
         else:
-            self.upsert(points, update_mode=models.UpdateMode.UPDATE_ONLY)
+            self.upsert(points, update_filter=only_if, update_mode=models.UpdateMode.UPDATE_ONLY)
 
     def set_metadata(self, point_id: str, metadata: dict[str, Any]) -> None:
         with talking_to(self.client) as client:

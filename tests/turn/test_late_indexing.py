@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langgraph.checkpoint.memory import InMemorySaver
+from qdrant_client import QdrantClient
 from talk import config, eventually, files_holding, say, texts
 
 from threadkeep import Memory, build_graph
+from threadkeep.memory_store.qdrant.collection import Collection
 from threadkeep.testing import ScriptedModel
 
 pytestmark = pytest.mark.slow
@@ -68,6 +70,35 @@ def test_what_is_removed_meanwhile_stays_removed(memory, alice, folder, go_on, r
     assert texts(alice.search_messages("quokka animal")) == ([] if removal == "erase" else [QUESTION])
     memory.close()
     assert files_holding(folder, "quokka") == []
+
+
+LONG_REPLY = "Sketch the outline first, and shade it in later. " * 30 + "You own a quokka named Fig."
+
+
+@pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
+@pytest.mark.parametrize("meanwhile", ["nothing", "forget", "erase"])
+def test_on_a_qdrant_server_a_long_reply_is_indexed_whole_unless_another_worker_removes_it(
+    embeddings, monkeypatch, meanwhile
+):
+    client, upsert = QdrantClient(":memory:"), Collection.upsert
+    with Memory.open(client, embeddings=embeddings) as memory:
+        alice = memory.user("alice")
+        fact = alice.store("I own a quokka named Fig")
+        actions = [{"nothing": alice.facts, "forget": lambda: alice.forget(fact), "erase": alice.erase}[meanwhile]]
+
+        def after_the_other_worker(self, points, **options):
+            if actions and threading.current_thread().name == "threadkeep-indexing":
+                actions.pop()()
+            upsert(self, points, **options)
+
+        monkeypatch.setattr(Collection, "upsert", after_the_other_worker)
+        say(build_graph(ScriptedModel(replies=[LONG_REPLY]), memory, checkpointer=InMemorySaver()), QUESTION)
+        assert not actions
+        found = [message.excerpt for message in alice.search_messages("quokka") if message.role == "assistant"]
+        assert any("quokka" in excerpt for excerpt in found) == (meanwhile == "nothing")
+        assert any("quokka" in text for text in texts(alice.messages())) == (meanwhile == "nothing")
+        payloads = [point.payload["metadata"] for point in client.scroll("long_term_memory", limit=99)[0]]
+        assert any(one["record"] == "passage" for one in payloads) == (meanwhile != "erase")
 
 
 class KilledByTheReply(DeterministicFakeEmbedding):
