@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,7 +22,7 @@ from threadkeep.graph.steps import STOP
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.memory import Memory
 from threadkeep.memory_store.records import Message
-from threadkeep.nodes.model.deadline import StoppedError
+from threadkeep.nodes.model.deadline import Stop, StoppedError
 
 if TYPE_CHECKING:
     from threadkeep.cli.options import AnyMemory
@@ -146,9 +145,9 @@ def show_approval(approval: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def _stop_on_ctrl_c() -> Iterator[threading.Event]:
+def _stop_on_ctrl_c() -> Iterator[Stop]:
     """The first Ctrl-C sets the event, which stops the model; LangGraph alone would wait for it. A second raises."""
-    stop = threading.Event()
+    stop = Stop()
 
     def on_ctrl_c(*_: object) -> None:
         if stop.is_set():

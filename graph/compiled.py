@@ -1,8 +1,9 @@
 """An ordinary compiled graph, plus what no node can do: refuse a run, or lock its thread, before it starts."""
 
-import threading
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, closing
+from copy import deepcopy
+from functools import cache
 from typing import Any, cast
 
 from langchain_core.messages import AnyMessage
@@ -10,6 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
+from pydantic import TypeAdapter
 
 from threadkeep.graph.identity import check_owner, read_request, thread_id_of
 from threadkeep.graph.internals import checkpointer_in, config_of_run, parts_of, pauses_in
@@ -20,6 +22,7 @@ from threadkeep.memory_store.errors import InvalidInputError
 from threadkeep.memory_store.messages import as_messages
 from threadkeep.nodes.assemble_prompt import check_that_it_fits
 from threadkeep.nodes.marks import mark_of, user_tag
+from threadkeep.nodes.model.deadline import Stop
 from threadkeep.nodes.prompt.window import cleaned
 from threadkeep.nodes.run import Run, Setup
 from threadkeep.nodes.tool_calls.approval import check_answer
@@ -33,6 +36,10 @@ class MemoryGraph(CompiledStateGraph[Any, Any, Any, Any]):
     @classmethod
     def around(cls, graph: CompiledStateGraph[Any, Any, Any, Any], setup: Setup) -> "MemoryGraph":
         return cls(setup=setup, **parts_of(graph) | {"stream_channels": graph.output_channels})
+
+    def get_context_jsonschema(self) -> dict[str, Any]:
+        """Servers ask for it on every run that has a context, and LangGraph would work it out each time."""
+        return deepcopy(_json_schema_of(cast(Any, self.context_schema)))
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
         call = _Call(self, input, config, options)
@@ -83,7 +90,7 @@ class _Call:
         self._full_config = config_of_run(graph, config)
         settings = self._full_config.get("configurable", {})
         self.is_root = not settings.get("checkpoint_ns")
-        self.stop: threading.Event = (self.is_root and settings.get(STOP)) or threading.Event()
+        self.stop: Stop = (self.is_root and settings.get(STOP)) or Stop()
         self.saver = checkpointer_in(self._full_config, graph.checkpointer) if self.is_root else None
         self.lock: ThreadLock | None = None
         if self.saver:
@@ -115,6 +122,11 @@ class _Call:
                 # One checkpoint a turn keeps threads small. But a resumed run can be resumed again after a crash,
                 # and must then find the calls that it has already made.
                 self.options["durability"] = "exit" if isinstance(self.input, Mapping) else "sync"
+
+
+@cache
+def _json_schema_of(context: Any) -> dict[str, Any]:
+    return TypeAdapter(context).json_schema()
 
 
 def _check_agent(agent: str | None, saved: CheckpointTuple | None) -> None:

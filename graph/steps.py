@@ -30,7 +30,7 @@ from threadkeep.nodes.tool_calls.plan import wants_tools
 IS_ROOT = "__threadkeep_root"
 """In a run's config: the thread is this graph's own, and not a host's."""
 STOP = "__threadkeep_stop"
-"""In a run's config: an event that ends the wait for a model or a tool."""
+"""In a run's config: the `Stop` that ends the wait for a model or a tool."""
 
 Update = dict[str, Any]
 

@@ -1,6 +1,5 @@
 """What the nodes share: how the graph was set up, what the caller asked of this run, and the turn's working state."""
 
-import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -25,7 +24,7 @@ from threadkeep.memory_store.summaries import Summary
 from threadkeep.nodes.facts.choice import Chooser
 from threadkeep.nodes.facts.full.reading import Reading
 from threadkeep.nodes.limits import Limits, budget_for
-from threadkeep.nodes.model.deadline import Deadline
+from threadkeep.nodes.model.deadline import Deadline, Stop
 from threadkeep.nodes.model.structured import ResponseFormat
 from threadkeep.nodes.prompt import window
 from threadkeep.nodes.prompt.removed import StoredThread, without_removed
@@ -137,14 +136,14 @@ class Run:
     turn: Turn
 
     def __init__(
-        self, setup: Setup, request: Request, thread_id: str, llm: BaseChatModel, stop: threading.Event | None = None
+        self, setup: Setup, request: Request, thread_id: str, llm: BaseChatModel, stop: Stop | None = None
     ) -> None:
         self.setup, self.request, self.thread_id, self.llm = setup, request, thread_id, llm
         self.memory = setup.memory._seen_by(setup.agent, request.user_id)
         self.records = records_of(self.memory)
         self.budget = budget_for(setup.limits, llm)
         self.count = cache(setup.limits.count_tokens)
-        self.stop = stop or threading.Event()
+        self.stop = stop or Stop()
         self.report = empty_report()
         self.report["tokens"]["budget"] = self.budget
 

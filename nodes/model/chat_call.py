@@ -1,7 +1,6 @@
 """Call the chat model for a reply, with a timeout and bounded retries, whatever the model."""
 
 import logging
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from langchain_core.runnables.config import ensure_config, merge_configs
 
 from threadkeep.memory_store.errors import ModelError
 from threadkeep.nodes.model.clients import retries_by_itself
-from threadkeep.nodes.model.deadline import Deadline
+from threadkeep.nodes.model.deadline import Deadline, Stop
 from threadkeep.nodes.model.failures import LONGEST_WAIT, is_temporary, requested_wait
 from threadkeep.nodes.model.request import CallSettings
 from threadkeep.nodes.model.tuned import TunedModel
@@ -25,7 +24,7 @@ def call_model(
     llm: Runnable[Any, AIMessage],
     messages: Sequence[BaseMessage],
     config: RunnableConfig,
-    stop: threading.Event,
+    stop: Stop,
     *,
     timeout: float,
     retries: int,

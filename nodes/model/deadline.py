@@ -4,8 +4,10 @@ import asyncio
 import contextvars
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -20,10 +22,33 @@ CALLERS_LOOP = contextvars.ContextVar[asyncio.AbstractEventLoop | None]("callers
 
 _CURRENT = contextvars.ContextVar["Deadline | None"]("deadline", default=None)
 _POLL_SECONDS = 0.05
+_LONGEST_SLEEP_SECONDS = 1.0
+"""On Windows, Ctrl-C does not interrupt a wait."""
 
 
 class StoppedError(ThreadkeepError, ExpectedCancellation):
     """The caller stopped the run, or gave up waiting for it."""
+
+
+class Stop(threading.Event):
+    """Set to stop a run. It wakes those who wait for a call, since their polling would slow down a busy server."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bells: list[SimpleQueue[None]] = []
+
+    def set(self) -> None:
+        super().set()
+        for bell in self._bells.copy():
+            bell.put(None)
+
+    @contextmanager
+    def ringing(self, bell: SimpleQueue[None]) -> Iterator[None]:
+        self._bells.append(bell)
+        try:
+            yield
+        finally:
+            self._bells.remove(bell)
 
 
 class Deadline(BaseCallbackHandler):
@@ -35,9 +60,9 @@ class Deadline(BaseCallbackHandler):
     raise_error = True
     run_inline = True
 
-    def __init__(self, seconds: float, stop: threading.Event | None = None, *, retries: int = 2) -> None:
+    def __init__(self, seconds: float, stop: Stop | None = None, *, retries: int = 2) -> None:
         """`retries` is how often a memory call inside may wait out a rate limit."""
-        self.seconds, self.stop, self.retries = seconds, stop or threading.Event(), retries
+        self.seconds, self.stop, self.retries = seconds, stop or Stop(), retries
         self.has_streamed = False
         self._heard = time.monotonic()
         self._abandoned = False
@@ -58,6 +83,7 @@ class Deadline(BaseCallbackHandler):
     def run(self, call: Callable[[], T]) -> T:
         """Raises TimeoutError. Python cannot kill a thread, so the call itself may go on in the background."""
         result: Future[T] = Future()
+        bell: SimpleQueue[None] = SimpleQueue()
 
         def work() -> None:
             _CURRENT.set(self)
@@ -65,14 +91,13 @@ class Deadline(BaseCallbackHandler):
                 result.set_result(call())
             except BaseException as error:  # noqa: BLE001 - raised again in the waiting thread
                 result.set_exception(error)
+            bell.put(None)
 
         threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
         try:
-            while not wait([result], _POLL_SECONDS).done:
-                if self.stop.is_set():
-                    raise StoppedError("The run was stopped.")
-                if time.monotonic() - self._heard > self.seconds:
-                    raise TimeoutError(f"no answer in {self.seconds:g} seconds")
+            with self.stop.ringing(bell):
+                while not result.done():
+                    self._sleep(bell)
         finally:
             self._abandoned = True
         return result.result()
@@ -83,6 +108,14 @@ class Deadline(BaseCallbackHandler):
     def on_llm_new_token(self, token: Any, **_: Any) -> None:
         self.has_streamed = True
         self._renew()
+
+    def _sleep(self, bell: SimpleQueue[None]) -> None:
+        if self.stop.is_set():
+            raise StoppedError("The run was stopped.")
+        if (left := self._heard + self.seconds - time.monotonic()) < 0:
+            raise TimeoutError(f"no answer in {self.seconds:g} seconds")
+        with suppress(Empty):
+            bell.get(timeout=min(left, _LONGEST_SLEEP_SECONDS))
 
     def _renew(self) -> None:
         if self._abandoned or self.stop.is_set():

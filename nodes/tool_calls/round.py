@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -30,7 +29,7 @@ from threadkeep.memory_store.user_records import UserRecords
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.marks import MARK
 from threadkeep.nodes.model.clients import window_of
-from threadkeep.nodes.model.deadline import CALLERS_LOOP, Deadline, StoppedError
+from threadkeep.nodes.model.deadline import CALLERS_LOOP, Deadline, Stop, StoppedError
 from threadkeep.nodes.prompt.tokens import CountTokens
 from threadkeep.nodes.tool_calls import progress
 from threadkeep.nodes.tool_calls.approval import Ruling, seek_approval
@@ -85,7 +84,7 @@ class ToolRound:
     message: Message | None
     now: datetime
     incognito: bool
-    stop: threading.Event
+    stop: Stop
 
     def run(self, thread: Sequence[AnyMessage]) -> list[ToolMessage]:
         """Approval comes before any call, because LangGraph runs this whole step again when the answer arrives."""

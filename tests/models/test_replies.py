@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage
 
 from threadkeep.nodes.model.chat_call import call_model, with_settings
-from threadkeep.nodes.model.deadline import Deadline, StoppedError
+from threadkeep.nodes.model.deadline import Deadline, Stop, StoppedError
 from threadkeep.nodes.model.failures import requested_wait
 from threadkeep.nodes.model.memory_call import ask_text
 from threadkeep.nodes.model.silent_cuts import cut_warning
@@ -22,7 +22,7 @@ APIS = ["chat", "responses", "anthropic", "gemini", "ollama"]
 HELLO = [HumanMessage("Hello")]
 
 
-class NotedWaits(threading.Event):
+class NotedWaits(Stop):
     def __init__(self):
         super().__init__()
         self.waits = []
@@ -80,9 +80,7 @@ def test_a_reply_waits_as_long_as_the_provider_asks(providers, api):
     assert stop.waits == [8]
 
 
-@pytest.mark.parametrize(
-    "call", [summary, lambda llm: call_model(llm, HELLO, {}, threading.Event(), timeout=120, retries=2)]
-)
+@pytest.mark.parametrize("call", [summary, lambda llm: call_model(llm, HELLO, {}, Stop(), timeout=120, retries=2)])
 def test_a_wait_of_over_a_minute_fails_at_once(providers, call):
     limited_once(providers, 3600)
     with pytest.raises(Exception, match="Slow down"):
