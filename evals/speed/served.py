@@ -1,9 +1,9 @@
 """How many turns a second does one server take from fifty users at once, and does a kill lose any?
 
 Run it with `python evals/speed/served.py OTHER`, where OTHER is another checkout with a `.venv` of its own. It needs
-the `aegra` extra and PostgreSQL. Three Aegra servers with API keys take the same turns, a round at a time in
-alternation: the other checkout, this one, and the floor. The store and the embedder are the default ones, and the
-model answers at once.
+the `aegra` extra and PostgreSQL, or with `--server dev` the `server` extra. Three servers with API keys take the same
+turns, a round at a time in alternation: the other checkout, this one, and the floor. The store and the embedder are
+the default ones, and the model answers at once.
 
 Then this checkout's server gets `kill -9` in the middle of a round. Every acknowledged message is looked for in its
 user's export, and every export and prompt is searched for another user's words.
@@ -149,14 +149,17 @@ def compare(contenders: dict[str, Contender], rounds: int) -> None:
         one.play_round(1)  # to warm up
     taken = [{name: one.play_round(TURNS_PER_ROUND) for name, one in contenders.items()} for _ in range(rounds)]
     turns = rounds * TURNS_PER_ROUND * USERS
+    rates = {}
     for name, one in contenders.items():
         seconds, cpu = map(sum, zip(*(times[name] for times in taken), strict=True))
         cuts = quantiles([waited for *_, waited in one.acknowledged[-turns:]], n=20)
+        rates[name] = turns / seconds
         print(
-            f"{name:18} {turns / seconds:5.1f} turns a second, {1000 * cpu / turns:5.1f} ms of processor time a turn,"
+            f"{name:18} {rates[name]:5.1f} turns a second, {1000 * cpu / turns:5.1f} ms of processor time a turn,"
             f" p50 {cuts[9]:.1f} s, p95 {cuts[18]:.1f} s",
-            flush=True,
         )
+    ours = rates.pop("this one")
+    print(", ".join(f"{ours / rate:.2f} times {name}" for name, rate in rates.items()), flush=True)
 
 
 def is_all_kept(ours: Contender, model: InstantModel) -> bool:

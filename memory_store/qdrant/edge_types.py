@@ -187,14 +187,14 @@ def _vector(vector: Any) -> Any:
 
 def _condition(condition: Any) -> Any:
     match condition:
+        case models.FieldCondition(match=models.MatchValue(value=value), range=None):  # by far the most common
+            return edge.FieldCondition(condition.key, match=edge.MatchValue(value))
         case models.Filter():
             return to_filter(condition)
         case models.HasIdCondition():
             return edge.HasIdCondition(set(condition.has_id))
         case models.IsEmptyCondition():
             return edge.IsEmptyCondition(condition.is_empty.key)
-        case models.FieldCondition(match=models.MatchValue(value=value), range=None):
-            return edge.FieldCondition(condition.key, match=edge.MatchValue(value))
         case models.FieldCondition(match=models.MatchAny(any=values), range=None):
             return edge.FieldCondition(condition.key, match=edge.MatchAny(values))
         case models.FieldCondition(match=None, range=models.Range() as bounds):

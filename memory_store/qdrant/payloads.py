@@ -3,8 +3,9 @@
 import json
 from dataclasses import fields
 from datetime import datetime
+from hashlib import sha1
 from typing import Any, TypeVar
-from uuid import UUID, uuid5
+from uuid import UUID
 
 from threadkeep.memory_store.qdrant.labels import labels_of
 from threadkeep.memory_store.qdrant.owners import space_named_by
@@ -16,13 +17,16 @@ R = TypeVar("R", Fact, Message, Note)
 NAMES: dict[type[Record], str] = {Fact: "fact", Message: "message", Note: "note"}
 ESSENTIAL_KINDS = ("instruction", "safety")
 
-_NAMESPACE = UUID("6f1d6c0e-3b0b-4c55-9a47-5d7c1b1f7a21")
+_NAMESPACE = UUID("6f1d6c0e-3b0b-4c55-9a47-5d7c1b1f7a21").bytes
 _STORED = {kind: [field.name for field in fields(kind) if field.compare] for kind in NAMES}
 _TIMES = ("at", "last_said_at", "happened_at", "replaced_at", "retry_at", "expires_at")
 
 
 def derived_id(*parts: str | int) -> str:
-    return str(uuid5(_NAMESPACE, json.dumps(parts)))
+    """The UUID of version 5 for the parts as JSON. A turn needs a hundred, and `uuid.uuid5` takes twice as long."""
+    digits = sha1(_NAMESPACE + json.dumps(parts).encode(), usedforsecurity=False).hexdigest()
+    variant = "89ab"[int(digits[16], 16) % 4]
+    return f"{digits[:8]}-{digits[8:12]}-5{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:32]}"
 
 
 def message_key(thread_id: str, message_id: str) -> str:

@@ -1,5 +1,6 @@
 """Read a text as words: which language it is in, which words carry content, and which word lists they are on."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -45,6 +46,8 @@ WORD = regex.compile(
     rf"[{_BY_CHARACTER}]|\d+(?:[.,]\d+)*|(?i:[cdjlmnst]|qu)['’](?=\p{{L}}|$)|{_LETTER}+(?:['’]{_LETTER}+)?",
     regex.V1,
 )
+# The same for lower-case ASCII. It is faster, and unlike `regex` it does not give up the GIL at every call.
+_ASCII_WORD = re.compile(r"\d+(?:[.,]\d+)*|(?:[cdjlmnst]|qu)'(?=[a-z]|$)|[a-z]+(?:'[a-z]+)?")
 _INDEXED_LETTERS = 4
 """Entries are looked up by this many first letters, so no fewer may stand before a *."""
 _SHORTEST_ROOT = 5
@@ -53,6 +56,8 @@ _SHORTEST_ROOT = 5
 
 def words(text: str) -> Words:
     """The text's words and numbers, folded so that case and typography do not matter."""
+    if text.isascii():
+        return tuple(_ASCII_WORD.findall(text.lower()))
     folded = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("ё", "е")
     return tuple(WORD.findall(folded))
 

@@ -1,6 +1,8 @@
 """From text to passages, keywords and vectors."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
+from uuid import UUID, uuid5
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from threadkeep.memory_store.embedding.embedder import Embedder
 from threadkeep.memory_store.embedding.local import LocalEmbeddings
 from threadkeep.memory_store.embedding.model_files import GRANITE, REVISIONS
+from threadkeep.memory_store.qdrant.payloads import derived_id
 from threadkeep.memory_store.search.question import read_question
 from threadkeep.memory_store.text.keywords import document_vector, query_vector
 from threadkeep.memory_store.text.passages import MAX_PASSAGES, PASSAGE_BYTES, passages
@@ -71,3 +74,8 @@ def test_a_model_that_marks_its_queries_is_asked_as_it_expects():
     embedder = Embedder(model)
     assert embedder.embed_documents(["cats"]) == model.embed_documents(["cats"])
     assert embedder.embed_query("cats") == model.embed_query("cats")
+
+
+@given(st.lists(st.text() | st.integers(), max_size=3))
+def test_a_derived_id_is_the_uuid_that_every_release_has_used(parts):
+    assert derived_id(*parts) == str(uuid5(UUID("6f1d6c0e-3b0b-4c55-9a47-5d7c1b1f7a21"), json.dumps(parts)))

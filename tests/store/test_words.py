@@ -6,9 +6,11 @@ import sys
 from typing import get_args
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from threadkeep.memory_store.search.question import read_question
-from threadkeep.memory_store.text.languages import ANY_LANGUAGE, WordClass, language_of, read_tables
+from threadkeep.memory_store.text.languages import ANY_LANGUAGE, WordClass, language_of, read_tables, words
 
 SETTINGS = {"stemmer", "pronouns", "capitalises_nouns", "verb_last", "self_endings"}
 FIRST_USE = """
@@ -119,3 +121,8 @@ def test_no_word_of_an_erased_user_stays_in_the_process(memory):
     assert is_held("uorv", "ixel")
     memory.user("kim").erase()
     assert not is_held("uorv", "ixel")
+
+
+@given(st.text("aCdLqu19'.,_- \n"))
+def test_ascii_is_cut_into_the_same_words_as_any_other_text(text):
+    assert ("é", *words(text)) == words(f"é {text}")

@@ -32,13 +32,13 @@ class Pair:
     def old_stems(self) -> Words:
         return self.language.content(self.old.text)
 
-    @property
+    @cached_property
     def is_repeat(self) -> bool:
         """A likely repeat that the words confirm. It needs no model."""
         new, old = (self.language.without(words(fact.text), "also", "now") for fact in (self.new, self.old))
         return new == old and ((self.old.score or 0) > LIKELY_REPEAT or words(self.new.text) == words(self.old.text))
 
-    @property
+    @cached_property
     def is_denial(self) -> bool:
         """The same statement with its negation added or taken away. It needs no model either."""
         if not self._opposed or self.new_stems != self.old_stems or not self._same_subject or self._other_day:
@@ -50,14 +50,14 @@ class Pair:
         )
         return new <= old if self.language.has(self.new.text, "negation") else old <= new
 
-    @property
+    @cached_property
     def is_correction(self) -> bool:
         """The same words with another number, or in another order. Whatever it is, it is not a repeat."""
         new, old = ([stem for stem in stems if not stem[0].isdigit()] for stems in (self.new_stems, self.old_stems))
         same_length = len(self.new_stems) == len(self.old_stems)
         return same_length and self.new_stems != self.old_stems and sorted(new) == sorted(old)
 
-    @property
+    @cached_property
     def may_repeat(self) -> bool:
         """Whether nothing would be lost by keeping only the old fact."""
         if self._opposed or self.is_correction or self._other_day or self._names_another:
@@ -70,7 +70,7 @@ class Pair:
             return False
         return (self.old.score or 0) >= (LIKELY_REPEAT if self._one_word_swapped else PARAPHRASE)
 
-    @property
+    @cached_property
     def may_replace(self) -> bool:
         """Whether the new fact could end the old one without losing anything that is still true."""
         adds = self.language.has(self._said, "also") and not self._opposed
@@ -92,7 +92,7 @@ class Pair:
     def says_now(self) -> bool:
         return self.language.has(self._said, "now")
 
-    @property
+    @cached_property
     def shares_object(self) -> bool:
         """Whether the word that one fact ends on is in the other."""
         return _among(self.old_stems[-1:], self.new_stems) or _among(self.new_stems[-1:], self.old_stems)
@@ -106,13 +106,13 @@ class Pair:
     def _said(self) -> str:
         return f"{self.new.text} {self.new.quote}"
 
-    @property
+    @cached_property
     def _names_another(self) -> bool:
         """Whether the two are about different ones of a kind: "my niece Eva is...", "my niece Ida is..."."""
         new, old = (self.language.owned_name(fact.text) for fact in (self.new, self.old))
         return bool(new and old and new != old)
 
-    @property
+    @cached_property
     def _opposed(self) -> bool:
         return self._differ_in("negation")
 
@@ -123,7 +123,7 @@ class Pair:
     def _other_day(self) -> bool:
         return bool(self.new.happened_at and self.old.happened_at and self.new.happened_at != self.old.happened_at)
 
-    @property
+    @cached_property
     def _same_subject(self) -> bool:
         """A fact about "my sister" bears only on facts that mention her. "My address" is the user's own profile."""
         sides = ((self.new, self.old_stems), (self.old, self.new_stems))
