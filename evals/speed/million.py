@@ -6,6 +6,7 @@ The stored vectors are synthetic. The questions are really embedded. Every time 
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -147,6 +148,7 @@ def main() -> None:
     parser.add_argument("--records", type=int, default=1_000_000, help="a multiple of 500,000 divides evenly")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the stores for the next run")
     options = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"  # PyTorch's idle threads spin, which would count as embedding
     embedders = {"stock": workload.stock_embeddings(), "ours": LocalEmbeddings()}
     with TemporaryDirectory() as scratch:
         for records in (options.records // 10, options.records):

@@ -144,14 +144,20 @@ def test_reindexing_keeps_everything_even_if_cut_short(
         assert after.documents.as_retriever().invoke("refunds")[0].metadata["source"] == "note.md"
 
 
-def test_a_store_of_format_1_opens_whole(folder):
+def stored_in_format(number, folder):
     """Never regenerate these files: they stand for what users have on disk."""
-    with tarfile.open(FIXTURES / "format-1.tar.xz") as archive:
+    with tarfile.open(FIXTURES / f"format-{number}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
-    expected = json.loads((FIXTURES / "format-1.json").read_text(encoding="utf-8"))
-    with Memory.open(folder) as memory:
+    return folder
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_store_of_each_format_opens_whole(folder, number):
+    export = FIXTURES / f"format-{number}.json"
+    expected = json.loads(export.read_text(encoding="utf-8"))
+    with Memory.open(stored_in_format(number, folder)) as memory:
         ana, copy = memory.user("ana"), memory.user("copy")
-        copy.import_from(FIXTURES / "format-1.json")
+        copy.import_from(export)
         for user in (ana, copy):
             for part in ("facts", "history", "messages", "notes"):
                 assert [
@@ -160,3 +166,22 @@ def test_a_store_of_format_1_opens_whole(folder):
                 ] == expected[part]
         assert ana.query("Where do I live?")[0].text == "I live in Graz"
         assert "ZX-4471" in ana.search_messages("zx-4471")[0].text
+
+
+def test_what_format_2_added_is_still_found(folder):
+    """Part of this store is packed, and the conversation in the thread "t" was written after that."""
+    with Memory.open(stored_in_format(2, folder)) as memory:
+        ana = memory.user("ana")
+        assert ana.embeddings.name == "ibm-granite/granite-embedding-107m-multilingual"
+        assert texts(ana.facts(where={"source": "signup"})) == ["I live in Graz"]
+        assert texts(ana.history()) == ["I live in Porto", "I am on holiday"]
+        assert [(fact.about, fact.agent) for fact in ana.facts() if fact.about or fact.agent] == [
+            ("Ida", None),
+            (None, "hr"),
+        ]
+        assert texts(ana.search_messages("quokka", 1)) == ["Try a quokka on a bicycle."]
+        assert texts(ana.backlog()) == ["I row on Sundays."]
+        assert texts(memory.space("acme").query("invoices", where={"team": "billing"})) == [
+            "Invoices go out on the 1st"
+        ]
+        assert memory.as_store().get(("settings", "ana"), "theme").value == {"colour": "green"}
