@@ -52,8 +52,8 @@ class Reports:
         wanted: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for trace in traces:
             wanted["fact",].update(trace.repeated)
-            for kind, key, _, *space in trace.recalled:
-                wanted[kind, *space].add(key)
+            for kind, key, _, *space_if_any in trace.recalled:
+                wanted[kind, *space_if_any].add(key)
         self._messages = records.get(Message, wanted["message",])
         self._facts = {"": records.get(Fact, wanted["fact",])}
         for space in member_of:

@@ -108,5 +108,5 @@ def _why(has_words: bool, closeness: float) -> str | None:
 
 
 def _wanted(matches: Matches[T], loosely: bool) -> Matches[T]:
-    fitting = [(found, why) for found, why in matches if why not in (None, "loose")]
+    fitting: Matches[T] = [(found, why) for found, why in matches if why not in (None, "loose")]
     return fitting + [(found, why) for found, why in matches if loosely and why == "loose"]
