@@ -34,7 +34,8 @@ class OnOnnx:
         self._tokenizer.no_padding()
         keep_no_words(self._tokenizer)
         self.end_token = self._tokenizer.token_to_id(model.named_tokens().get("eos_token", ""))
-        self.special_tokens = [t.content for t in self._tokenizer.get_added_tokens_decoder().values() if t.special]
+        added = self._tokenizer.get_added_tokens_decoder().values()
+        self.special_tokens: Sequence[str] = [token.content for token in added if token.special]
         self._session = _session(prepared)
         self._openings = {
             prepared.folder / f"opening-{digest(tokens)}": tokens
