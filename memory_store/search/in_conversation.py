@@ -141,9 +141,12 @@ def messages_for(
     records: UserRecords, question: Question, window: Sequence[AnyMessage], thread_id: str, now: datetime
 ) -> list[Message]:
     in_window = {message_key(thread_id, message.id) for message in window if message.id}
+    question = with_speakers(records, question)
+    if needs.is_small_talk(question, vector_of(records, question), records.collection.embedder):
+        return []
     found = _on_topic(Source(records, Message, now, in_window), question)
     # It may ask about a time and not a topic, in words that look like a topic.
-    if not found and not needs.is_small_talk(question):
+    if not found:
         asks_what_was_said = not question.topic and question.has("talk") and question.is_in_past_tense
         if question.period and (question.only_names_a_time or question.has("talk")):
             found = timeline.during(records, question.period, MAX_MESSAGES, in_window)
@@ -156,9 +159,6 @@ def _on_topic(source: Source[Message], question: Question) -> list[Message]:
     if not needs.may_need_anything(question):
         return []
     records, embedder = source.records, source.records.collection.embedder
-    question = with_speakers(records, question)
-    if needs.is_small_talk(question):
-        return []
     vector = vector_of(records, question)
     need, is_general = needs.need_of(question, vector, embedder), needs.is_general(question, vector, embedder)
     asked = question.without("asks_advice") if need == "advice" else question

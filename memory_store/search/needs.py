@@ -3,8 +3,10 @@
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from threadkeep.memory_store.embedding.embedder import Embedder
+from threadkeep.memory_store.embedding.similarity import can_read
 from threadkeep.memory_store.search.question import Question
 
 Need = Literal["tasks", "plans", "total", "amount", "history", "advice", "match"]
@@ -36,9 +38,21 @@ ADVICE: Contrast = (
     ("Any ideas for a present?", "What was the present?"),
     ("What are some good shoes for me?", "What are shoes made of?"),
 )
+COURTESY: Contrast = (
+    ("Hello, how are you?", "How is the project going?"),
+    ("Good afternoon.", "The meeting this afternoon"),
+    ("Enjoy the rest of your day!", "Plans for the evening?"),
+    ("Have a lovely time!", "A lovely place to stay"),
+    ("Sleep well.", "Trouble with sleep"),
+    ("Take care, see you soon.", "Who takes care of the garden?"),
+    ("Thank you very much!", "How much is the rent?"),
+    ("Best wishes!", "Best place for the holidays?"),
+)
 LEAST_LEAN = 0.48
 """A question must lie this far along a contrast, where its second questions lie at 0 and its first at 1."""
-SMALL_TALK_WORDS = 2
+SMALL_TALK_WORDS, COURTESY_WORDS = 2, 4
+"""The most topic words that each may have. In a language with no word lists, every word is one."""
+NEAR_A_COURTESY = 0.65
 
 
 def need_of(question: Question, vector: list[float], embedder: Embedder) -> Need:
@@ -74,15 +88,26 @@ def is_general(question: Question, vector: list[float], embedder: Embedder) -> b
     return question.language.keeps_pronouns or not leans(vector, OWN, embedder)
 
 
-def is_small_talk(question: Question) -> bool:
-    """True of "Thanks, see you later" and "Are you a robot?"."""
-    if (
-        question.is_about_own_matters
-        or len(question.topic) > SMALL_TALK_WORDS
-        or question.has("asks_advice", "talk", "last_time")
-    ):
+def is_small_talk(question: Question, vector: list[float], embedder: Embedder) -> bool:
+    """True of "Thanks, see you later", "Safe travels!" and "Are you a robot?"."""
+    if question.is_about_own_matters or question.has("talk", "last_time"):
         return False
-    return any(question.language.has(text, "greetings", "you") for text in question.texts)
+    said, language = " ".join(question.texts), question.language
+    greets, addresses = language.has(said, "greetings"), language.has(said, "you")
+    if greets and not addresses and question.topic and said.endswith(("?", "？")):
+        return False  # the greeting only opens a question: "Thanks! And the invoice?"
+    if (greets or addresses) and len(question.topic) <= SMALL_TALK_WORDS and not question.has("asks_advice"):
+        return True
+    return len(question.topic) <= COURTESY_WORDS and _is_courtesy(question, vector, embedder)
+
+
+def _is_courtesy(question: Question, vector: list[float], embedder: Embedder) -> bool:
+    """Each test alone is too wide: "A thank-you note" leans that way, and "Morning routine" is near a greeting."""
+    if not all(can_read(embedder, text) for text in question.texts) or not leans(vector, COURTESY, embedder):
+        return False
+    courtesies = embedder.examples(tuple(courtesy for courtesy, _ in COURTESY), as_queries=True)
+    nearest = float((courtesies @ _unit(vector)).max())
+    return embedder.closeness(nearest, between_statements=True) >= NEAR_A_COURTESY
 
 
 def asks_what_used_to_be(question: Question, vector: list[float], embedder: Embedder) -> bool:
@@ -92,6 +117,9 @@ def asks_what_used_to_be(question: Question, vector: list[float], embedder: Embe
 def leans(vector: list[float], contrast: Contrast, embedder: Embedder) -> bool:
     examples = embedder.examples(tuple(text for pair in contrast for text in pair), as_queries=True)
     first, second = examples[::2].mean(axis=0), examples[1::2].mean(axis=0)
-    asked = np.array(vector) / max(float(np.linalg.norm(vector)), 1e-9)
     direction = first - second
-    return bool((asked - second) @ direction > LEAST_LEAN * (direction @ direction))
+    return bool((_unit(vector) - second) @ direction > LEAST_LEAN * (direction @ direction))
+
+
+def _unit(vector: list[float]) -> NDArray[np.float64]:
+    return np.array(vector) / max(float(np.linalg.norm(vector)), 1e-9)

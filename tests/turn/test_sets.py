@@ -163,6 +163,17 @@ def test_a_question_that_anyone_might_ask_brings_no_past(past, question):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("courtesy", ["Have a great day", "Good evening!", "Schönen Abend noch!", "안녕하세요"])
+def test_a_courtesy_brings_no_past_however_often_it_was_said(alice, courtesy):
+    alice.add_messages([("user", f"{courtesy} I love a good long walk."), ("ai", courtesy)], "before")
+    assert alice.relevant_messages(courtesy) == []
+
+
+@pytest.mark.parametrize("question", ["Thanks! Locker number?", "Hi, my locker?", "Locker number"])
+def test_a_greeting_or_few_words_do_not_make_a_question_small_talk(past, question):
+    assert CHATTER[-1] in texts(past.user("alice").relevant_messages(question, now=NOW))
+
+
 def test_a_set_that_does_not_fit_says_so_and_keeps_its_newest(memory, alice):
     tasks = [f"I need to label crate {colour} {fruit}." for colour in ("red", "blue", "green") for fruit in FRUIT]
     tell(alice, [(len(tasks) - day, [task]) for day, task in enumerate(tasks)])
