@@ -1,4 +1,4 @@
-// The one place where the page tells the user that something went wrong, or is done.
+// The one place where the page tells the user that something went wrong, is under way or is done.
 
 import { $ } from "./dom.js";
 
@@ -10,6 +10,12 @@ export const complain = (problem) => show(problem, "");
 export function tell(news) {
   show("", news);
   timer = setTimeout(dismiss, NEWS_MS);
+}
+
+/** Says what is going on for as long as the work takes, and gives its result. */
+export function whileTelling(news, work) {
+  show("", news);
+  return work.finally(() => $("news").textContent === news && dismiss());
 }
 
 export const dismiss = () => show("", "");

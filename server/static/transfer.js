@@ -4,7 +4,7 @@ import { eventsOf, memory, memoryAddress, send } from "./api.js";
 import { announce } from "./changes.js";
 import { confirmed, handler } from "./controls.js";
 import { $, element } from "./dom.js";
-import { tell } from "./notice.js";
+import { tell, whileTelling } from "./notice.js";
 import { counted } from "./wording.js";
 
 export function startTransfer() {
@@ -54,7 +54,8 @@ function summaryOf({ facts, messages, already_there: alreadyThere, of_other_user
 }
 
 async function download() {
-  const file = await (await send("GET", memoryAddress("/export"))).blob();
+  const exported = send("GET", memoryAddress("/export")).then((response) => response.blob());
+  const file = await whileTelling("Preparing your export…", exported);
   const link = element("a", { href: URL.createObjectURL(file), download: "threadkeep-export.json" });
   link.click();
   URL.revokeObjectURL(link.href);
@@ -63,7 +64,7 @@ async function download() {
 async function erase() {
   const warning = "All your facts and conversations go for good, and so does what you shared with others. Export them first to keep a copy.";
   if (!(await confirmed("Erase everything?", warning, "Erase"))) return;
-  await memory("DELETE", "");
+  await whileTelling("Erasing…", memory("DELETE", ""));
   announce("erased");
   tell("Everything is erased.");
 }

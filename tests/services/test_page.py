@@ -152,8 +152,14 @@ def test_an_import_shows_progress_and_a_search_opens_its_conversation_at_the_mes
 
 def test_a_large_export_comes_back_after_erasing_and_goes_on(ann, model, tmp_path):
     ann.say("I keep bees.")
+    held = []
+    ann.page.route(re.compile("/memory/export"), lambda route: held.append(route))
+    ann.click("Export")
+    expect(ann.page.locator("#news")).to_contain_text("Preparing your export")
+    eventually(lambda: ann.page.wait_for_timeout(20) or held)
     with ann.page.expect_download() as download:
-        ann.click("Export")
+        held[0].continue_()
+    expect(ann.page.locator("#notice")).to_be_hidden()
     file = tmp_path / "export.json"
     file.write_text(Path(download.value.path()).read_text() + " " * 6_000_000)
     ann.box.fill("A draft on bees")
