@@ -52,7 +52,7 @@ LEAST_LEAN = 0.48
 """A question must lie this far along a contrast, where its second questions lie at 0 and its first at 1."""
 SMALL_TALK_WORDS, COURTESY_WORDS = 2, 4
 """The most topic words that each may have. In a language with no word lists, every word is one."""
-NEAR_A_COURTESY = 0.65
+NEAR_A_COURTESY, PLAINLY_A_COURTESY = 0.65, 0.78
 
 
 def need_of(question: Question, vector: list[float], embedder: Embedder) -> Need:
@@ -90,24 +90,22 @@ def is_general(question: Question, vector: list[float], embedder: Embedder) -> b
 
 def is_small_talk(question: Question, vector: list[float], embedder: Embedder) -> bool:
     """True of "Thanks, see you later", "Safe travels!" and "Are you a robot?"."""
-    if question.is_about_own_matters or question.has("talk", "last_time"):
+    if question.is_about_own_matters or question.has("talk", "last_time") or len(question.topic) > COURTESY_WORDS:
         return False
     said, language = " ".join(question.texts), question.language
     greets, addresses = language.has(said, "greetings"), language.has(said, "you")
+    likeness = _likeness_to_a_courtesy(vector, embedder) if can_read(embedder, said) else 0.0
     if greets and not addresses and question.topic and said.endswith(("?", "？")):
-        return False  # the greeting only opens a question: "Thanks! And the invoice?"
+        return likeness >= PLAINLY_A_COURTESY  # the greeting may only open a question: "Thanks! And the invoice?"
     if (greets or addresses) and len(question.topic) <= SMALL_TALK_WORDS and not question.has("asks_advice"):
         return True
-    return len(question.topic) <= COURTESY_WORDS and _is_courtesy(question, vector, embedder)
+    # Each test alone is too wide: "Morning routine" is near a greeting, and "A good book" leans that way.
+    return likeness >= NEAR_A_COURTESY and leans(vector, COURTESY, embedder)
 
 
-def _is_courtesy(question: Question, vector: list[float], embedder: Embedder) -> bool:
-    """Each test alone is too wide: "A thank-you note" leans that way, and "Morning routine" is near a greeting."""
-    if not all(can_read(embedder, text) for text in question.texts) or not leans(vector, COURTESY, embedder):
-        return False
+def _likeness_to_a_courtesy(vector: list[float], embedder: Embedder) -> float:
     courtesies = embedder.examples(tuple(courtesy for courtesy, _ in COURTESY), as_queries=True)
-    nearest = float((courtesies @ _unit(vector)).max())
-    return embedder.closeness(nearest, between_statements=True) >= NEAR_A_COURTESY
+    return embedder.closeness(float((courtesies @ _unit(vector)).max()), between_statements=True)
 
 
 def asks_what_used_to_be(question: Question, vector: list[float], embedder: Embedder) -> bool:

@@ -163,7 +163,7 @@ def test_a_question_that_anyone_might_ask_brings_no_past(past, question):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("courtesy", ["Have a great day", "Good evening!", "Schönen Abend noch!", "안녕하세요"])
+@pytest.mark.parametrize("courtesy", ["Have a great day", "Good evening!", "Salut, ça va ?", "안녕하세요"])
 def test_a_courtesy_brings_no_past_however_often_it_was_said(alice, courtesy):
     alice.add_messages([("user", f"{courtesy} I love a good long walk."), ("ai", courtesy)], "before")
     assert alice.relevant_messages(courtesy) == []
