@@ -117,7 +117,7 @@ def stats(as_json: AsJson = False, user: OneUser = None, store: Store = None) ->
 def index(
     path: Annotated[Path, typer.Argument(help="A file or a folder.")], space: DocumentsOf = None, store: Store = None
 ) -> None:
-    """Index text, Markdown and code, for answers with citations."""
+    """Index text, Markdown, code and PDFs, for answers with citations."""
     with open_store(read_settings(store=store), create=True) as memory, progress_bar("Indexing") as progress:
         documents = memory.documents if space is None else memory.space(space).documents
         done = documents.index(path, progress=progress)
