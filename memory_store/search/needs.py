@@ -85,7 +85,7 @@ def is_general(question: Question, vector: list[float], embedder: Embedder) -> b
     """Whether anyone might ask it, with no past in common: "Why is the sky blue?", "How do I boil an egg?"."""
     if question.is_about_own_matters:
         return False
-    return question.language.keeps_pronouns or not leans(vector, OWN, embedder)
+    return question.language.keeps_pronouns or question.has("asks_how") or not leans(vector, OWN, embedder)
 
 
 def is_small_talk(question: Question, vector: list[float], embedder: Embedder) -> bool:

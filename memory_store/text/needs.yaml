@@ -298,6 +298,7 @@ ja:
   asks_plans: 予定, スケジュール, カレンダー
   asks_total: 合計, 全部で
   asks_amount: いくら, 何回
+  asks_how: どうやって, どうすれば, やり方, 方法, 方を教え
   own: 私, 僕, 俺
   limit: 予算, 目標
   asks_history: まとめ, 経緯, 進捗
