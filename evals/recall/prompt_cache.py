@@ -24,6 +24,7 @@ from threadkeep.memory_store.memory import Memory
 from threadkeep.nodes.limits import Limits
 from threadkeep.nodes.model import summarize
 from threadkeep.nodes.prompt.caching import PromptLayout
+from threadkeep.nodes.tool_calls.policy import guard_tool
 
 TURNS = 40
 SUBJECTS = ["the garden", "the budget", "the trip", "the printer", "the recipe", "the exam", "the lease", "the bike"]
@@ -75,7 +76,7 @@ def play(memory: Memory, user_id: str, layout: PromptLayout, budget: int, with_t
         model,
         memory,
         checkpointer=InMemorySaver(),
-        tools=[look_up] if with_tool else [],
+        tools=[guard_tool(look_up, "read")] if with_tool else [],
         prompt_layout=layout,
         limits=Limits(max_prompt_tokens=budget),
     )
