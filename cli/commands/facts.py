@@ -27,7 +27,7 @@ def facts(
     """List what is known."""
     with open_user(user, store, url, space=space, agent=agent) as memory:
         listed = memory.facts(where=parse_where(where))
-    return print_json(listed) if as_json else print_facts(listed)
+    return print_json(listed) if as_json else print_facts(listed, is_filtered=bool(where))
 
 
 def search(
@@ -173,12 +173,12 @@ def _print_dry_run(removed: "Forgotten") -> None:
     aside("Nothing was changed.")
 
 
-def print_facts(listed: Sequence["Fact"]) -> None:
+def print_facts(listed: Sequence["Fact"], *, is_filtered: bool = False) -> None:
     rows = [
         [f.id, f.last_said_at.date(), f"{f.kind}, pinned" if f.pinned else f.kind, f.mentions, _described(f)]
         for f in listed
     ]
-    print_table(["Id", "Said", "Kind", "Times", "Fact"], rows, "No facts yet.")
+    print_table(["Id", "Said", "Kind", "Times", "Fact"], rows, "No fact matches." if is_filtered else "No facts yet.")
 
 
 def _described(fact: "Fact") -> str:

@@ -113,7 +113,7 @@ class Settings(BaseModel):
 
     def in_force(self) -> dict[str, str]:
         """What is set, fit to be shown: no keys, and no passwords in URLs."""
-        values = {name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set}
+        values = {name: value for name, value in self if name in self.model_fields_set and value is not None}
         values |= {"user": self.local_user, "store": self.location, "threads": self.threads_location}
         return {
             str(type(self).model_fields[name].alias): without_password(str(v)) for name, v in sorted(values.items())

@@ -140,6 +140,11 @@ def test_a_fresh_install_has_no_facts_yet(cli, folder, monkeypatch):
     assert cli("facts", THREADKEEP_STORE="").stderr == "No facts yet.\n"
 
 
+def test_a_filter_that_matches_nothing_does_not_say_that_there_are_no_facts(cli):
+    cli("remember", "I row")
+    assert cli("facts", "--where", "team=billing").stderr == "No fact matches.\n"
+
+
 def test_stored_text_cannot_drive_the_terminal(cli):
     cli("remember", "[red]hi[/red] \x1b[2J\x9b :smile:")
     assert "[red]hi[/red] \ufffd[2J\ufffd :smile:" in cli("facts").stdout
@@ -221,6 +226,10 @@ def test_trouble_is_one_plain_sentence_and_doctor_finds_it(cli, settings, senten
 def test_doctor_shows_settings_but_no_secrets(cli, endpoint):
     out = cli("doctor", QDRANT_API_KEY="hunter2", OPENAI_BASE_URL=endpoint.url, QDRANT_URL="http://a:hunter2@b").stdout
     assert (out.count("\nok "), "THREADKEEP_MODEL=scripted" in out, "hunter2" in out) == (5, True, False)
+
+
+def test_doctor_shows_no_url_when_given_a_store(cli, folder):
+    assert "THREADKEEP_URL" not in cli("doctor", "--store", folder).stdout
 
 
 def test_doctor_names_the_embedder_that_the_store_was_made_with(env, folder):
