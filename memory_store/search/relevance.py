@@ -16,6 +16,7 @@ from threadkeep.memory_store.user_records import UserRecords
 MIN_FACT_MATCH = 0.2
 """A fact's closeness, plus what its keywords add, must reach this."""
 MIN_SHARE_OF_BEST_FACT = 0.45
+"""Of its closeness alone, so that a fact in the question's own words does not hide one in other words."""
 MIN_MESSAGE_MATCH = {10: 0.3, 80: 0.45}
 """One message's closeness, plus `COVERAGE_WEIGHT` times its share of the topic's words, must reach this.
 
@@ -74,5 +75,6 @@ def messages(
 
 def _good(records: UserRecords, found: list[Fact]) -> list[Fact]:
     matches = [match_of(records, fact.signals) for fact in found]
-    least = max([MIN_FACT_MATCH, *(MIN_SHARE_OF_BEST_FACT * match for match in matches)])
+    closeness = [records.collection.embedder.closeness(fact.signals["meaning"]) for fact in found]
+    least = max([MIN_FACT_MATCH, *(MIN_SHARE_OF_BEST_FACT * close for close in closeness)])
     return [fact for fact, match in zip(found, matches, strict=True) if match >= least]

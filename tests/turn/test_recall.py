@@ -146,6 +146,12 @@ def test_modes(known):
 
 
 @pytest.mark.slow
+def test_a_fact_in_the_questions_words_does_not_hide_one_in_other_words(alice):
+    for text in ("I work at Siemens", "I started a new job at Bosch", "I like tea", "I play chess"):
+        alice.store(text)
+    assert texts(alice.relevant_facts("Where do I work?")) == ["I work at Siemens", "I started a new job at Bosch"]
+
+
 def test_a_turn_embeds_its_message_once(folder, embeddings: LocalEmbeddings):
     seen = []
 
