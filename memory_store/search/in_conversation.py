@@ -176,4 +176,7 @@ def _on_topic(source: Source[Message], question: Question) -> list[Message]:
         return matches
     if need in ("total", "amount"):
         matches = [message for message in matches if not totals.is_out_of_period(message, question)]
-    return each_once([*wider, *matches[:MATCHES_BESIDE_A_SET]])
+    # The budget cuts from the end. The best matches lead, in case the question only looked as if it asked for a set.
+    of_the_set = {message.key: message for message in wider}
+    leading = [of_the_set.get(message.key, message) for message in matches[:MATCHES_BESIDE_A_SET]]
+    return each_once([*leading, *wider, *(matches if need in ("amount", "advice") else [])])

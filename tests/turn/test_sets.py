@@ -188,6 +188,18 @@ def test_a_set_that_does_not_fit_says_so_and_keeps_its_newest(memory, alice):
 
 
 @pytest.mark.slow
+def test_a_set_that_does_not_fit_does_not_crowd_out_the_best_match(memory, alice):
+    answer = "We split the wedding tasks so that Ilse took the flowers and Bram the music."
+    alice.add_messages([("user", answer)], "wedding", NOW - timedelta(days=60))
+    chores = [f"I need to {verb} the {fruit}." for verb in ("buy", "wash", "peel", "freeze") for fruit in FRUIT]
+    alice.add_messages([("user", chore) for chore in chores], "chores", NOW - timedelta(days=1))
+
+    prompt = prompt_for(memory, "How did we split my wedding tasks?", limits=Limits(max_prompt_tokens=700))
+
+    assert answer in prompt
+    assert 0 < sum(chore in prompt for chore in chores) < len(chores)
+
+
 def test_a_payment_that_is_also_a_fact_is_shown_once(memory):
     graph = build_graph(ScriptedModel(facts=["$"]), memory)
     for day, text in enumerate(PETROL):
