@@ -33,5 +33,13 @@ def test_the_examples_run(name, endpoint, embeddings, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_the_links_lead_somewhere(name):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", PAGES[name].read_text(encoding="utf-8"))
-    assert [link for link in links if not (PAGES[name].parent / link).exists()] == []
+    page = PAGES[name]
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
