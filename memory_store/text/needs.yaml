@@ -79,7 +79,7 @@ en:
     kosher, halal, cut out, cutting out, cut down, cutting down,
     afraid of, scared of, gone off, tired of, my taste*
   change: >-
-    no longer, anymore, any more, used to, instead, changed, change the, switched, moved, reschedul*, postpon*, pushed,
+    no longer, anymore, any more, used to, instead, changed, change the, switched, moved, relocated, reschedul*, postpon*, pushed,
     brought forward, cancel*, called off, update the, updated, revert*, remove, correction, i meant, scratch that, quit,
     stopped, gave up, gone off, is now, are now, it s now
   limit: goal, goals, budget, budgets, target, targets, limit, on track, per day, per week, per month, no more than
