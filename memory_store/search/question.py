@@ -29,10 +29,12 @@ from threadkeep.memory_store.text.languages import (
     language_of,
 )
 from threadkeep.memory_store.text.passages import passages
+from threadkeep.memory_store.text.sentences import is_question, sentences
 
 READ_CHARS = 2000
 """Of a longer query, the two ends are read: that is where people put the question about what they paste."""
 MAX_TOPIC_WORDS = 48
+"""Of more, the first and the last are kept, for the same reason."""
 FOLLOW_UP_WORDS = 3
 """With more topic words than this, a question stands on its own."""
 IDENTIFYING_DIGITS = 4
@@ -149,12 +151,11 @@ class Question:
 
 def read_question(text: str, now: datetime | None = None) -> Question:
     """Without `now`, dates are words like any other."""
-    read = text if len(text) <= READ_CHARS else f"{text[-READ_CHARS // 2 :]} {text[: READ_CHARS // 2]}"
+    read = text if len(text) <= READ_CHARS else f"{text[: READ_CHARS // 2]} {text[-READ_CHARS // 2 :]}"
     period = period_in(read, now) if now else None
     undated = " ".join(fold(read).split()).replace(period.phrase, " ") if period else read
     language = language_of(read)
-    spans = passages(text)
-    ends = [text[start:end] for start, end in (spans[0], spans[-1])]
+    ends = _to_embed(text)
     return Question(
         texts=tuple(dict.fromkeys([*ends, *map(without_reading_aids, ends)])),
         plain=plain_text(read),
@@ -164,6 +165,14 @@ def read_question(text: str, now: datetime | None = None) -> Question:
         language=language,
         marked=() if read.isascii() else tuple(word for word in tokens(read) if word != unmarked(word)),
     )
+
+
+def _to_embed(text: str) -> list[str]:
+    """The first and last passage. A question that closes a long text is also taken alone, lest it be drowned."""
+    spans = passages(text)
+    first, last = (text[start:end] for start, end in (spans[0], spans[-1]))
+    closing = sentences(last)[-1:] if len(spans) > 1 else []
+    return [first, last, *(sentence.text for sentence in closing if is_question(sentence.text))]
 
 
 def plain_text(text: str) -> str:
@@ -198,7 +207,8 @@ def _topic(text: str, language: Language, *ignoring: WordClass) -> Words:
     spaced, unspaced = _grammar(language)
     for word in unspaced:
         rest = rest.replace(word, " ")
-    return tuple(dict.fromkeys(word for word in rest.split() if word not in spaced))[:MAX_TOPIC_WORDS]
+    topic, half = tuple(dict.fromkeys(word for word in rest.split() if word not in spaced)), MAX_TOPIC_WORDS // 2
+    return topic if len(topic) <= MAX_TOPIC_WORDS else topic[:half] + topic[-half:]
 
 
 def _without(said: Sequence[str], *names: WordClass) -> Words:

@@ -152,6 +152,16 @@ def test_a_fact_in_the_questions_words_does_not_hide_one_in_other_words(alice):
     assert texts(alice.relevant_facts("Where do I work?")) == ["I work at Siemens", "I started a new job at Bosch"]
 
 
+@pytest.mark.parametrize("lines", [8, 60])
+def test_a_question_at_the_end_of_a_long_text_finds_its_fact(alice, lines):
+    for text in ("I am insured with Helvetia", "I play chess"):
+        alice.store(text)
+    pasted = " ".join(
+        f"Clause {n}: the tenant shall keep the stairs and the yard clean at all times." for n in range(lines)
+    )
+    assert texts(alice.relevant_facts(f"{pasted}\n\nWho am I insured with?")) == ["I am insured with Helvetia"]
+
+
 def test_a_turn_embeds_its_message_once(folder, embeddings: LocalEmbeddings):
     seen = []
 
