@@ -75,7 +75,7 @@ def step(
         try:
             _read_thread(run, thread, was_trimmed)
             if request.mode != "off":
-                run.recalled = run.setup.recall(run.turn, run.memory)
+                run.recalled = _with_sets_tidied(run.setup.recall(run.turn, run.memory))
         except Exception as error:  # noqa: BLE001 - the user still gets a reply
             note_failure(run.report, "recall", error)
             run.turn = replace(run.turn, notices=[*notices, RECALL_FAILED])
@@ -100,11 +100,16 @@ def recall(turn: Turn, memory: LongTermMemory, /) -> Recalled:
         return Recalled(essential=essential)
     facts = memory.relevant_facts(turn.text, window=turn.window, besides=essential, now=turn.now)
     if turn.mode == "profile":
-        return Recalled(essential=essential, facts=facts, has_more=is_cut_short(facts))
+        return Recalled(essential=essential, facts=facts)
     messages = memory.relevant_messages(turn.text, window=turn.window, thread_id=turn.thread_id, now=turn.now)
-    has_more = is_cut_short(facts) or is_cut_short(messages)
-    facts, messages = without_repeats(facts, messages)
-    return Recalled(essential=essential, facts=facts, messages=messages, has_more=has_more)
+    return Recalled(essential=essential, facts=facts, messages=messages)
+
+
+def _with_sets_tidied(recalled: Recalled) -> Recalled:
+    """Each entry of a gathered set appears once, and a set that was cut short says so."""
+    has_more = recalled.has_more or is_cut_short(recalled.facts) or is_cut_short(recalled.messages)
+    facts, messages = without_repeats(recalled.facts, recalled.messages)
+    return replace(recalled, facts=facts, messages=messages, has_more=has_more)
 
 
 def _recall_spaces(run: Run, spaces: Sequence[str]) -> None:
