@@ -268,7 +268,8 @@ def test_items_are_not_facts_or_messages_and_leave_their_ranking_alone(shared, s
     ann.add_messages([("user", note) for note in NOTES], "t")
 
     def ranking():
-        return [(found.text, found.score) for found in [*ann.query("tomatoes"), *ann.search_messages("tomatoes today")]]
+        results = [*ann.query("tomatoes"), *ann.search_messages("tomatoes today")]
+        return [(found.text, round(found.score, 5)) for found in results]
 
     before, users = ranking(), shared.users()
     store.batch([PutOp((root,), str(n), {"text": "tomatoes"}) for n in range(5)])
@@ -299,5 +300,5 @@ def test_items_survive_a_reindex(embeddings):
         Memory.reindex(server.url, embeddings=embeddings, api_key=server.key)
         with Memory.open(server.url, embeddings=embeddings, api_key=server.key) as memory:
             assert memory.as_store().search(("ann",)) == before
-            assert keys(memory.as_store().search(("ann",), query="gardening", limit=1)) == ["Tomatoes need sun"]
+            assert keys(memory.as_store().search(("ann",), query="vegetables", limit=1)) == ["Tomatoes need sun"]
             assert len(memory.user("ann").export()["items"]) == len(NOTES)

@@ -35,6 +35,7 @@ EXAMPLES = (
     *("انس ذلك.", "احذف هذه المعلومة.", "इसे भूल जाइए।", "保存しないでください。", "别保存这个。", "저장하지 마세요."),
 )
 LOOKALIKES = (
+    "Hello!",
     "Bye, take care!",
     "Thanks, will do.",
     "I have to go now.",
