@@ -23,6 +23,7 @@
 #   plan          something is arranged for a time
 #   taste         the speaker likes, dislikes or avoids something
 #   change        something that was said before holds no longer
+#   moving_on     one home, job or thing was left for another
 #   paying        money changed hands
 #   limit         a figure is a goal or a bound
 #   counts        numbers that are written as words
@@ -78,6 +79,7 @@ en:
     cannot stand, not my, care for, avoid*, allerg*, intoleran*, t eat, not eat, i never, t drink, vegan, vegetarian,
     kosher, halal, cut out, cutting out, cut down, cutting down,
     afraid of, scared of, gone off, tired of, my taste*
+  moving_on: moved to, relocated, switched to, transferred to
   change: >-
     no longer, anymore, any more, used to, instead, changed, change the, switched, moved, relocated, reschedul*, postpon*, pushed,
     brought forward, cancel*, called off, update the, updated, revert*, remove, correction, i meant, scratch that, quit,
@@ -107,6 +109,7 @@ de:
   done: erledigt, fertig, geschafft, abgeschlossen, abgesagt, nicht mehr, streich*, schon
   plan: termin*, verabredet, gebucht, verschoben, abgesagt, kalender
   taste: mag, liebe, hasse, gern, gerne, lieber, lieblings*, bevorzug*, meide, vermeide, vegetari*
+  moving_on: gezogen, umgezogen, gewechselt
   change: nicht mehr, stattdessen, geändert, verschoben, abgesagt, gewechselt, umgezogen
   paying: ausgegeben, bezahlt, gezahlt, gekostet, gekauft, euro
   counts: zwei, drei, vier, fünf, sechs, sieben, zehn
@@ -129,6 +132,7 @@ fr:
   done: fini, terminé, c est fait, annulé, plus besoin, déjà
   plan: rendez vous, prévu, réservé, reporté, annulé
   taste: aime, déteste, préfère, préféré*, évite, végétarien*
+  moving_on: déménagé, emménagé
   change: ne plus, finalement, à la place, changé, reporté, annulé, déménagé
   paying: dépensé, payé, coûté, acheté
   counts: deux, trois, quatre, cinq, dix
@@ -151,6 +155,7 @@ es:
   done: terminé, terminado, hecho, hice, cancelé, cancelado, ya no
   plan: cita, reunión, reservé, programad*, aplazad*
   taste: gusta*, encanta*, odio, prefiero, favorit*, evito, alérgic*, vegetarian*
+  moving_on: mudé, mudado, cambié a
   change: ya no, en vez de, en lugar de, cambié, cambiado, aplazad*, cancelad*, mudé
   paying: gasté, gastado, pagué, costó, compré
   counts: cuatro, cinco, diez
@@ -172,6 +177,7 @@ it:
   done: finito, fatto, completato, annullato
   plan: appuntamento, riunione, prenotato, rimandat*
   taste: piace, piacciono, adoro, preferisco, preferit*
+  moving_on: trasferit*
   change: non più, invece, cambiato, spostat*, annullat*
   paying: speso, pagato, costato, comprato
 
@@ -191,6 +197,7 @@ pt:
   done: terminei, acabei, concluí, feito, cancelei
   plan: reunião, marcad*, agendad*, adiad*
   taste: gosto, odeio, prefiro
+  moving_on: mudei para
   change: não mais, já não, em vez de, mudei, adiad*
   paying: gastei, paguei, custou, comprei
 
@@ -209,6 +216,7 @@ nl:
   done: klaar, gedaan, afgerond, afgezegd, hoeft niet
   plan: afspraak, gepland, geboekt, verzet
   taste: hou van, houd van, haat, liever, dol op
+  moving_on: verhuisd, overgestapt
   change: niet meer, in plaats van, veranderd, verzet, verhuisd
   paying: uitgegeven, betaald, kostte, gekocht
 
@@ -228,6 +236,7 @@ pl:
   done: skończył*, zrobił*, zrobione, gotowe, odwoła*
   plan: spotkanie, wizyt*, umówion*, przełoż*
   taste: lubię, uwielbiam, kocham, nienawidzę, wolę, ulubion*, unikam
+  moving_on: przeprowadzi*
   change: już nie, zamiast, zmienił*, przełoż*, odwoła*
   paying: wydał*, zapłacił*, kosztowa*, kupił*
 
@@ -253,6 +262,7 @@ ru:
   done: сделал*, закончил*, завершил*, готово, выполнил*, отменил*, вычеркни, убери, уже, больше не
   plan: встреча, встречу, записал*, назначен*, запланирован*, перенес*, приём, отменил*
   taste: люблю, нравится, нравятся, обожаю, ненавижу, терпеть не, предпочита*, любим*, избегаю, не ем, аллерги*
+  moving_on: переехал*, перешел, перешла
   change: больше не, уже не, вместо, перенес*, изменил*, отменил*, теперь, переехал*, разлюбил*
   paying: потратил*, заплатил*, стоил*, купил*, рублей, обошл*
   counts: два, две, три, четыре, пять, шесть, семь, десять
@@ -269,6 +279,7 @@ uk:
   done: зробив, зробила, закінчив, закінчила, скасува*
   plan: зустріч, призначен*
   taste: подобається, подобаються, обожнюю, ненавиджу, улюблен*
+  moving_on: переїха*
   change: більше не, вже не, замість, тепер
   paying: витратив, витратила, заплатив, коштува*, купив
 
@@ -289,6 +300,7 @@ zh:
   done: 完成, 做完, 搞定, 已经, 取消, 不用
   plan: 预约, 会议, 开会, 安排, 改到, 推迟
   taste: 喜欢, 讨厌, 最爱, 爱吃, 不吃, 过敏
+  moving_on: 搬到, 换成
   change: 不再, 改成, 改到, 换成, 取消, 推迟, 搬到
   paying: 花了, 付了, 买了, 块钱
 
@@ -308,5 +320,6 @@ ja:
   done: 終わ, 済ん, 済ま, 完了, キャンセル
   plan: 予定, 予約, 会議, 延期
   taste: 好き, 嫌い, 苦手, アレルギー
+  moving_on: 引っ越
   change: 変更, やめ, 延期, キャンセル, 引っ越
   paying: 使った, 使いました, 払, 買

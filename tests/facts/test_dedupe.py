@@ -78,6 +78,7 @@ def test_same_is_believed_only_if_nothing_would_be_lost(user, old, new, expected
         ("I live in Pisa", "My new home is in Bari", ("home", "home"), "replaces"),
         ("I live in Leeds", "I relocated to Madrid in the spring", ("home", "home"), "replaces"),
         ("I live in Leeds", "I switched to decaf in the spring", ("home", "other"), "alongside"),
+        ("I am a welder", "I cancelled my magazine", ("job", "job"), "alongside"),
         ("I play the oboe", "I switched to rowing in the spring", ("hobby", "hobby"), "alongside"),
         ("I live in Pisa", "I work in Bari", ("home", "job"), "alongside"),
         ("I live in Pisa", "My aunt lives in Bari", ("home", "home"), "alongside"),

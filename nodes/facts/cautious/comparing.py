@@ -19,7 +19,7 @@ from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered, object
 RELATED = 0.3
 """Facts less alike than this are not compared."""
 LOOSELY_RELATED = 0.15
-"""The same for a new fact that tells of a change. It may share little with the old: "I switched to a Pixel"."""
+"""The same for a fact that tells of a move. It may share little with the old one: "I switched to a Pixel"."""
 NEIGHBOURS = 3
 MAX_PAIRS = 12
 """The most pairs that one call compares. In any further pair, both facts are kept."""
@@ -95,7 +95,7 @@ def _kind(new: Candidate, guess: Kind) -> Kind:
 def _pairs(new: Candidate, memory: LongTermMemory) -> list[Pair]:
     near = [old for old in memory.query(new.text, NEIGHBOURS) if may_change(new.speaker, old)]
     scores = similarities(memory.embeddings, new.text, [old.text for old in near])
-    least = LOOSELY_RELATED if ANY_LANGUAGE.has(new.text, "change") else RELATED
+    least = LOOSELY_RELATED if ANY_LANGUAGE.has(new.text, "moving_on") else RELATED
     return [Pair(new, replace(old, score=score)) for old, score in zip(near, scores, strict=True) if score >= least]
 
 
