@@ -27,7 +27,7 @@ SearchClass = Literal[
 ]  # fmt: skip
 NeedClass = Literal[
     "asks_tasks", "asks_plans", "asks_total", "asks_amount", "asks_which", "asks_history", "asks_all", "asks_advice",
-    "asks_how", "own", "task", "done", "plan", "taste", "change", "moving_on", "paying", "limit", "counts",
+    "asks_how", "own", "task", "done", "plan", "taste", "change", "living", "moving", "paying", "limit", "counts",
     "people", "leaving", "asks_writing",
 ]  # fmt: skip
 WordClass = CheckClass | ForgetClass | SearchClass | NeedClass

@@ -11,15 +11,13 @@ from threadkeep.memory_store.embedding.similarity import similarities
 from threadkeep.memory_store.fact_changes import may_change
 from threadkeep.memory_store.long_term import LongTermMemory
 from threadkeep.memory_store.records import Candidate, Decision, Kind
-from threadkeep.memory_store.text.languages import ANY_LANGUAGE, language_of
+from threadkeep.memory_store.text.languages import language_of
 from threadkeep.nodes.facts.cautious.lines import LONGEST_LINE
 from threadkeep.nodes.facts.cautious.relations import Pair
 from threadkeep.nodes.model.memory_call import ItemPrompt, ask, numbered, object_of, one_of
 
 RELATED = 0.3
-"""Facts less alike than this are not compared."""
-LOOSELY_RELATED = 0.15
-"""The same for a fact that tells of a move. It may share little with the old one: "I switched to a Pixel"."""
+"""Facts less alike than this are not compared, except a home and a move: the embedder sees little in common there."""
 NEIGHBOURS = 3
 MAX_PAIRS = 12
 """The most pairs that one call compares. In any further pair, both facts are kept."""
@@ -95,8 +93,8 @@ def _kind(new: Candidate, guess: Kind) -> Kind:
 def _pairs(new: Candidate, memory: LongTermMemory) -> list[Pair]:
     near = [old for old in memory.query(new.text, NEIGHBOURS) if may_change(new.speaker, old)]
     scores = similarities(memory.embeddings, new.text, [old.text for old in near])
-    least = LOOSELY_RELATED if ANY_LANGUAGE.has(new.text, "moving_on") else RELATED
-    return [Pair(new, replace(old, score=score)) for old, score in zip(near, scores, strict=True) if score >= least]
+    pairs = [Pair(new, replace(old, score=score)) for old, score in zip(near, scores, strict=True)]
+    return [pair for pair in pairs if (pair.old.score or 0) >= RELATED or pair.is_move]
 
 
 def _needs_model(pair: Pair, group: Sequence[Pair]) -> bool:
@@ -127,7 +125,7 @@ def _has_changed(pair: Pair, comparison: _Comparison) -> bool:
     """Whether the new fact replaces the old. Both the model's answer and the facts' wording must point to a change."""
     same_topic = comparison.old_topic == comparison.new_topic
     if (pair.old.score or 0) < RELATED:
-        return comparison.label == "changed" and same_topic and comparison.new_topic in ONE_AT_A_TIME
+        return comparison.label == "changed" and same_topic and comparison.new_topic == "home"
     if comparison.label != "changed":
         return (same_topic and pair.announces_change) or (comparison.label == "same" and pair.is_correction)
     if pair.is_correction or pair.shares_object or pair.says_now:

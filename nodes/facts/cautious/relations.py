@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from threadkeep.memory_store.records import Candidate, Fact
-from threadkeep.memory_store.text.languages import Language, WordClass, Words, language_of, same_root, words
+from threadkeep.memory_store.text.languages import (
+    ANY_LANGUAGE,
+    Language,
+    WordClass,
+    Words,
+    language_of,
+    same_root,
+    words,
+)
 from threadkeep.memory_store.text.sentences import Span, phrases
 
 LIKELY_REPEAT = 0.96
@@ -89,6 +97,13 @@ class Pair:
         return self.says_now and (self.is_correction or denies)
 
     @property
+    def is_move(self) -> bool:
+        """The old fact says where the speaker lives and the new one that they moved. They may share no word."""
+        old, new = self.old.text, self.new.text
+        are_own = self._is_of_the_speaker(old) and self._is_of_the_speaker(new)
+        return are_own and ANY_LANGUAGE.has(old, "living") and ANY_LANGUAGE.has(new, "moving")
+
+    @property
     def says_now(self) -> bool:
         return self.language.has(self._said, "now")
 
@@ -115,6 +130,10 @@ class Pair:
     @cached_property
     def _opposed(self) -> bool:
         return self._differ_in("negation")
+
+    def _is_of_the_speaker(self, text: str) -> bool:
+        may_be = self.language.has(text, "self") or not self.language.keeps_pronouns
+        return may_be and not self.language.owned(text)
 
     def _differ_in(self, *classes: WordClass) -> bool:
         return self.language.has(self.new.text, *classes) != self.language.has(self.old.text, *classes)
