@@ -85,6 +85,7 @@ def test_same_is_believed_only_if_nothing_would_be_lost(user, old, new, expected
         ("I live in Bonn", "My brother moved to Perth in June", ("home", "home"), "alongside"),
         ("I live in Bonn", "Tariq moved to Perth in June", ("home", "home"), "alongside"),
         ("I live with two cats", "I moved to Basel on Monday", ("home", "home"), "alongside"),
+        ("I live in Denver", "We relocated to Tampere yesterday", ("other", "other"), "replaces"),
         ("I live in Cork", "I moved to the night shift last week", ("job", "job"), "alongside"),
         ("I own a cabin in Voss", "I moved to Oslo in May", ("home", "home"), "alongside"),
         ("I live in Leeds", "I transferred to Ikea last week", ("home", "home"), "alongside"),

@@ -125,7 +125,7 @@ def _has_changed(pair: Pair, comparison: _Comparison) -> bool:
     """Whether the new fact replaces the old. Both the model's answer and the facts' wording must point to a change."""
     same_topic = comparison.old_topic == comparison.new_topic
     if (pair.old.score or 0) < RELATED:
-        return comparison.label == "changed" and same_topic and comparison.new_topic == "home"
+        return comparison.label == "changed" and same_topic and comparison.new_topic in ("home", "other")
     if comparison.label != "changed":
         return (same_topic and pair.announces_change) or (comparison.label == "same" and pair.is_correction)
     if pair.is_correction or pair.shares_object or pair.says_now:
